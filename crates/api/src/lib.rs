@@ -1,0 +1,1 @@
+//! The Kubernetes kinds that Herdsman reads and writes.

@@ -1,0 +1,1 @@
+//! Herdsman's cloud providers, inventory and call budgets.

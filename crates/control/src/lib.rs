@@ -1,0 +1,1 @@
+//! Herdsman's controllers: watches, leases and carrying plans out.

@@ -1,0 +1,1 @@
+//! Herdsman's decisions, as pure functions.

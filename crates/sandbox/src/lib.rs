@@ -1,0 +1,1 @@
+//! Herdsman with a control plane and a simulated cloud on one laptop.

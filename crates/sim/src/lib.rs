@@ -1,0 +1,1 @@
+//! Simulated clouds and kubelets, and a real local control plane.
