@@ -1,1 +1,13 @@
-//! Herdsman's decisions, as pure functions.
+//! Herdsman's decisions, as pure functions of a snapshot and the time.
+//!
+//! Nothing here reads a clock, draws a random number or does I/O, so a timer, an event and a
+//! restart all run the same code, and tests and the model check can drive it directly.
+
+pub mod fence;
+mod plan;
+pub mod reason;
+pub mod record;
+pub mod standing;
+pub mod vm;
+
+pub use plan::{AnyObject, Event, Plan, Write};

@@ -1,0 +1,280 @@
+//! Why something waits. One value becomes the status text, the event, the metric label and the advice.
+
+use std::fmt;
+
+use herdsman_api::Time;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+/// Longer details are cut, so that nobody's text can bloat a status.
+const MAX_DETAIL_CHARS: usize = 1000;
+
+/// What an object waits for.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Reason {
+    /// The kind of wait.
+    pub cause: Cause,
+    /// The particulars: which field, pod, check or error.
+    pub detail: String,
+    /// When Herdsman stops waiting.
+    pub deadline: Option<Time>,
+}
+
+impl Reason {
+    /// A wait without a deadline.
+    pub fn new(cause: Cause, detail: impl AsRef<str>) -> Self {
+        let printable = |c: char| if c.is_control() { ' ' } else { c };
+        Self { cause, detail: detail.as_ref().chars().take(MAX_DETAIL_CHARS).map(printable).collect(), deadline: None }
+    }
+
+    /// The same wait, with a deadline.
+    pub fn until(self, deadline: Timestamp) -> Self {
+        Self { deadline: Some(deadline.into()), ..self }
+    }
+
+    /// Something wrong with a field of the object itself.
+    pub fn invalid(field: &str, problem: impl fmt::Display) -> Self {
+        Self::new(Cause::InvalidSpec, format!("{field}: {problem}"))
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.cause.summary())?;
+        if !self.detail.is_empty() {
+            write!(f, ": {}", self.detail)?;
+        }
+        match self.deadline {
+            Some(deadline) => write!(f, " (deadline {deadline})"),
+            None => Ok(()),
+        }
+    }
+}
+
+/// How much a wait should worry an operator.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Severity {
+    /// Part of a machine's ordinary life.
+    Routine,
+    /// Something is wrong, or held back.
+    Problem,
+}
+
+macro_rules! causes {
+    ($($severity:ident $name:ident: $summary:literal, $next:literal, $remedy:literal;)*) => {
+        /// The kinds of wait. Their names are stored, so none is ever renamed.
+        /// They order by what best explains a pool's trouble, most telling first.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        pub enum Cause {
+            $(#[doc = $summary] $name,)*
+        }
+
+        impl Cause {
+            /// Every cause.
+            pub const ALL: &[Self] = &[$(Self::$name,)*];
+
+            /// The word in events, conditions and metric labels.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$name => stringify!($name),)* }
+            }
+
+            /// What it means, in a few words.
+            pub fn summary(self) -> &'static str {
+                match self { $(Self::$name => $summary,)* }
+            }
+
+            /// What Herdsman will do.
+            pub fn next_step(self) -> &'static str {
+                match self { $(Self::$name => $next,)* }
+            }
+
+            /// What an operator can do.
+            pub fn remedy(self) -> &'static str {
+                match self { $(Self::$name => $remedy,)* }
+            }
+
+            /// How much it should worry an operator.
+            pub fn severity(self) -> Severity {
+                match self { $(Self::$name => Severity::$severity,)* }
+            }
+        }
+    };
+}
+
+impl Cause {
+    /// Whether something is wrong or held back.
+    pub fn is_problem(self) -> bool {
+        self.severity() == Severity::Problem
+    }
+}
+
+causes! {
+    Problem Frozen: "Frozen",
+        "Launches, replaces, drains and terminates nothing until both API servers answer. The time counts toward no timeout.",
+        "Restore the API server. Machines labelled force-deletion can be deleted without the target cluster.";
+    Problem Superseded: "Another controller has taken over",
+        "Leaves the VM and its Node alone for good. Deleting the Machine only releases its finalizer.",
+        "If the cluster has moved, shut this controller down. To move back, restore the objects afresh.";
+    Problem InvalidSpec: "The spec is not valid",
+        "Resumes as soon as the field is corrected.",
+        "Correct the field that the message names.";
+    Problem ClassMissing: "The MachineClass does not exist",
+        "Resumes as soon as the class exists.",
+        "Create the class in this namespace, or correct spec.class.name.";
+    Problem SecretMissing: "A Secret of the MachineClass is missing",
+        "Resumes as soon as the Secret exists.",
+        "Create the Secret in the class's namespace, or correct the reference.";
+    Problem InvalidClass: "The MachineClass is not usable",
+        "Resumes as soon as the class or its Secret is corrected.",
+        "Correct the field or Secret key that the message names.";
+    Problem CredentialsRefused: "The cloud refuses the credentials",
+        "Retries ever more slowly, and at once when the Secret changes.",
+        "Put working credentials into the class's Secret.";
+    Problem PermissionDenied: "The credentials lack a permission",
+        "Retries ever more slowly, and at once when the Secret changes.",
+        "Allow the call that the message names in the cloud's access policy.";
+    Problem RepairSuspended: "Repair is suspended",
+        "Replaces no machine whose VM still exists until enough Nodes are back. Health timeouts then start afresh.",
+        "Look for a shared cause, such as the network or the API server's load balancer. Deleting a Machine still works.";
+    Problem CapacityExhausted: "The cloud has no capacity",
+        "Retries one launch at a time for the whole class, ever more slowly, and gives up on the machine at the deadline.",
+        "Wait, or choose another machine type or zone.";
+    Problem QuotaExceeded: "The account is at its limit",
+        "Retries one launch at a time for the whole class, ever more slowly, and gives up on the machine at the deadline.",
+        "Ask the cloud for a higher limit, or free some of it.";
+    Problem CloudRefused: "The cloud refused the request",
+        "Retries ever more slowly, and at once when the class changes.",
+        "Correct what the cloud's message names, usually in the class's providerSpec.";
+    Problem CloudUnavailable: "The cloud does not answer",
+        "Retries, and concludes nothing from the silence.",
+        "Check the cloud's status page and the controller's route to its API.";
+    Problem WriteRefused: "Kubernetes refused a request",
+        "Retries ever more slowly.",
+        "Check the controller's RBAC, resource quotas and admission webhooks.";
+    Problem SetupFailed: "The VM could not be set up",
+        "Retries, and gives up on the machine at the deadline.",
+        "Allow the call that the message names, or correct the class's network settings.";
+    Problem SeveralVms: "Several VMs answer to this machine",
+        "Adopts none of them, and gives up on the machine at the deadline.",
+        "Terminate the extra VMs, or set spec.providerID to the right one.";
+    Problem VmImpaired: "The VM fails a check of the cloud",
+        "Replaces the machine at the deadline unless the check passes or the Node becomes Ready.",
+        "Read the console with herdsman explain --console. A bad image, user data or disk is the usual cause.";
+    Problem VmGone: "The VM is gone",
+        "Has the machine replaced.",
+        "If it recurs, act on the cloud's cause in the message, such as spot reclaims or a volume limit.";
+    Problem VmStopped: "The VM is stopped",
+        "Replaces the machine at the deadline unless its Node comes back.",
+        "Start the VM, or delete the Machine.";
+    Problem NodeNameTaken: "Another VM's Node has this machine's node name",
+        "Leaves that Node alone, and replaces the machine at the deadline.",
+        "Delete the Node if it is a leftover.";
+    Problem CreationTimedOut: "The machine did not join in time",
+        "Has the machine replaced. A Machine outside a set stays until it is deleted.",
+        "Act on the cause in the message, or raise creationTimeout.";
+    Problem HealthTimedOut: "The machine was unhealthy for too long",
+        "Has the machine replaced. A Machine outside a set stays until it is deleted.",
+        "Act on the cause in the message, or raise healthTimeout.";
+    Problem PoolBackingOff: "New machines keep failing",
+        "Creates the next replacements at the deadline, and waits longer each time until one joins.",
+        "Act on the causes of the last replacements. A change of template ends the wait.";
+    Problem Overshoot: "The set has too many machines",
+        "Creates no machines in the set until the count has fallen.",
+        "Find what creates the extra Machines, or annotate with safety.machine.sapcloud.io/unfreeze.";
+    Problem RestorePaused: "A restored set waits for its machines",
+        "Creates no machines until all have been restored or the deployment is resumed.",
+        "Finish the restore, then set spec.paused to false.";
+    Problem BudgetMisconfigured: "A PodDisruptionBudget can never allow the eviction",
+        "Removes the pod by force at the deadline.",
+        "Let the budget allow one disruption, or add a replica.";
+    Problem EvictionBlocked: "A pod cannot be evicted",
+        "Tries again when the budget changes, and removes the pod by force at the deadline.",
+        "Make the budget's other pods healthy, or label the Machine force-deletion=True.";
+    Problem InPlaceUpdateFailed: "The in-place update failed",
+        "Leaves the machine as it is, and replaces no other machine of the pool meanwhile.",
+        "Repair the Node and label it update-result=successful, or delete the Machine.";
+    Problem NodeUnhealthy: "The Node is unhealthy",
+        "Replaces the machine at the deadline unless the Node recovers.",
+        "Look into the condition with kubectl describe node.";
+    Problem NodeMissing: "The Node no longer exists",
+        "Replaces the machine at the deadline unless the Node registers again.",
+        "Restart the kubelet, or delete the Machine.";
+    Problem RepairQueued: "Waiting for its turn to be replaced",
+        "Replaces one machine of a pool at a time, once all the others are Running or Unknown.",
+        "See to the pool's machines that are starting or stopping, or delete this Machine.";
+    Problem LaunchUnconfirmed: "A launch may have succeeded",
+        "Looks for the VM until the deadline, so that none is left behind.",
+        "Wait.";
+    Problem ClaimNotWritten: "VMs cannot be tagged",
+        "Keeps running the machines, but cannot tell another controller that it has taken their VMs over.",
+        "Allow tagging of existing VMs in the cloud's access policy.";
+    Problem OrphansRemain: "Leaked VMs remain",
+        "Keeps the class and its Secrets until it has collected them.",
+        "Wait, or remove them with herdsman orphans --terminate.";
+    Problem MaintenanceScheduled: "The cloud plans maintenance on the VM",
+        "Nothing, unless the Node turns unhealthy.",
+        "Delete the Machine at a time that suits you.";
+    Routine Preserved: "Kept for diagnosis",
+        "Keeps the VM until the deadline.",
+        "Annotate with node.machine.sapcloud.io/preserve=false when you are done.";
+    Routine Throttled: "Waiting for the cloud's rate limit",
+        "Sends the call as soon as the limit allows. The wait counts toward no timeout.",
+        "Wait, or ask the cloud for a higher request rate.";
+    Routine Launching: "Launching the VM",
+        "Records the VM as soon as the cloud has named it.",
+        "Wait.";
+    Routine AwaitingNode: "The VM has not registered a Node",
+        "Replaces the machine at the deadline unless a Node joins.",
+        "If it lasts, read the console with herdsman explain --console, and check the user data and the route to the API server.";
+    Routine NodeStarting: "The Node is not ready yet",
+        "Replaces the machine at the deadline unless the Node becomes ready.",
+        "If it lasts, look into the condition or taint with kubectl describe node.";
+    Routine UpdatingInPlace: "Updating in place",
+        "Waits for the node agent, and marks the update as failed at the deadline.",
+        "If it lasts, read the node agent's log.";
+    Routine Draining: "Waiting for pods to stop",
+        "Removes the remaining pods by force at the deadline.",
+        "Wait, or label the Machine force-deletion=True.";
+    Routine VolumeMoving: "Waiting for a volume to move",
+        "Evicts the next pod with a volume once this one has moved, or at the deadline.",
+        "If it lasts, check the storage driver.";
+    Routine AwaitingVmStop: "Waiting for the VM to stop",
+        "Releases the Node's pods and volumes once nothing can write to them.",
+        "Wait.";
+    Routine Deleting: "Deleting",
+        "Drains the Node, terminates the VM, and removes the Node and the Machine.",
+        "Wait.";
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_summary_triggers_a_gardener_error_code_by_accident() {
+        let triggers = [
+            "authfailure",
+            "unauthorized",
+            "accessdenied",
+            "limitexceeded",
+            "quotas",
+            "throttling",
+            "too many requests",
+            "conflict",
+            "notfound",
+            "invalid value",
+            "internal server error",
+        ];
+        for cause in Cause::ALL {
+            let summary = cause.summary().to_lowercase();
+            assert!(!triggers.iter().any(|trigger| summary.contains(trigger)), "{summary}");
+        }
+    }
+
+    #[test]
+    fn details_are_one_bounded_line() {
+        let reason = Reason::new(Cause::CloudRefused, format!("a\n\x1b[31mb{}", "é".repeat(5000)));
+        assert!(reason.detail.starts_with("a  [31mb"));
+        assert_eq!(reason.detail.chars().count(), MAX_DETAIL_CHARS);
+    }
+}
