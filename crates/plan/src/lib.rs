@@ -8,6 +8,7 @@ mod plan;
 pub mod reason;
 pub mod record;
 pub mod standing;
+pub mod timeouts;
 pub mod vm;
 
 pub use plan::{AnyObject, Event, Plan, Write};
