@@ -5,6 +5,7 @@
 
 pub mod fence;
 mod plan;
+pub mod pool;
 pub mod reason;
 pub mod record;
 pub mod standing;
