@@ -1,1 +1,3 @@
 //! Simulated clouds and kubelets, and a real local control plane.
+
+pub mod ec2;
