@@ -28,13 +28,8 @@ impl Moto {
         )?;
         let client = http_client().build()?;
         let url = format!("{}/moto-api/", port.url());
-        process
-            .until_ready(|| async { client.get(&url).send().await.is_ok() })
-            .await?;
-        Ok(Self {
-            _process: process,
-            port,
-        })
+        process.until_ready(|| async { client.get(&url).send().await.is_ok() }).await?;
+        Ok(Self { _process: process, port })
     }
 
     /// The address of every AWS service, for `AWS_ENDPOINT_URL`.

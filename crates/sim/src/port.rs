@@ -25,10 +25,7 @@ impl Port {
                 let address = (Ipv4Addr::LOCALHOST, rand::random_range(CANDIDATES)).into();
                 let _reservation = UdpSocket::bind(address).ok()?;
                 TcpListener::bind(address).ok()?;
-                Some(Self {
-                    address,
-                    _reservation,
-                })
+                Some(Self { address, _reservation })
             })
             .context("no loopback port is free")
     }

@@ -49,17 +49,9 @@ impl Scratch {
             .tempdir()
             .context("creating a temporary folder")?;
         let (reader, lifeline) = io::pipe()?;
-        let janitor = shell(JANITOR)
-            .arg(directory.path())
-            .stdin(reader)
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()?;
-        Ok(Self(Arc::new(Folder {
-            directory,
-            janitor,
-            lifeline,
-        })))
+        let janitor =
+            shell(JANITOR).arg(directory.path()).stdin(reader).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+        Ok(Self(Arc::new(Folder { directory, janitor, lifeline })))
     }
 
     /// The folder.
@@ -144,12 +136,7 @@ impl Process {
             .stderr(File::options().create(true).append(true).open(log.path())?)
             .spawn()
             .with_context(|| format!("starting {}", program.display()))?;
-        Ok(Self {
-            name: name.to_owned(),
-            child: Mutex::new(child),
-            log,
-            _scratch: scratch.clone(),
-        })
+        Ok(Self { name: name.to_owned(), child: Mutex::new(child), log, _scratch: scratch.clone() })
     }
 
     /// The program's process ID.

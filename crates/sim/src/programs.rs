@@ -6,9 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use rattler::install::Installer;
 use rattler::package_cache::PackageCache;
-use rattler_conda_types::{
-    Channel, ChannelConfig, MatchSpec, ParseStrictness, RepoDataRecord, Subdir,
-};
+use rattler_conda_types::{Channel, ChannelConfig, MatchSpec, ParseStrictness, RepoDataRecord, Subdir};
 use rattler_repodata_gateway::Gateway;
 use rattler_solve::{SolverImpl, SolverTask, resolvo};
 use rattler_virtual_packages::{VirtualPackage, VirtualPackageOverrides};
@@ -41,20 +39,11 @@ impl Programs {
 
 impl Bundle {
     /// `etcd`, `kube-apiserver`, `kube-controller-manager`, `kube-scheduler` and `kubectl`.
-    pub const KUBERNETES: Self = Self {
-        name: "kubernetes",
-        packages: &[
-            "etcd",
-            "kubernetes-server 1.34.*",
-            "kubernetes-client 1.34.*",
-        ],
-    };
+    pub const KUBERNETES: Self =
+        Self { name: "kubernetes", packages: &["etcd", "kubernetes-server 1.34.*", "kubernetes-client 1.34.*"] };
 
     /// `python` with boto3, and `moto_server`.
-    pub const MOTO: Self = Self {
-        name: "moto",
-        packages: &["python", "boto3", "moto 5.*", "flask", "flask-cors"],
-    };
+    pub const MOTO: Self = Self { name: "moto", packages: &["python", "boto3", "moto 5.*", "flask", "flask-cors"] };
 
     /// Whether [`Bundle::install`] would return without a download.
     pub fn is_installed(self) -> bool {
@@ -68,9 +57,7 @@ impl Bundle {
         if !self.is_installed() {
             tokio::task::spawn_blocking(move || self.install_under_lock(&cache))
                 .await?
-                .with_context(|| {
-                    format!("installing {} from conda-forge", self.packages.join(", "))
-                })?;
+                .with_context(|| format!("installing {} from conda-forge", self.packages.join(", ")))?;
         }
         Ok(Programs { prefix })
     }

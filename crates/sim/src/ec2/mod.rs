@@ -23,7 +23,7 @@ mod sts;
 mod world;
 mod xml;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use tokio::net::TcpListener;
@@ -82,7 +82,7 @@ struct Shared(Arc<Mutex<State>>);
 impl Shared {
     /// Locks the state and brings it up to the present.
     fn lock(&self) -> MutexGuard<'_, State> {
-        let mut state = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut state = crate::lock(&self.0);
         state.world.advance();
         state
     }
