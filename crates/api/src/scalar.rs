@@ -53,6 +53,26 @@ impl fmt::Display for IntOrString {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Quantity(pub IntOrString);
 
+impl Quantity {
+    /// Whether both are the same amount, however they are spelt.
+    pub fn is_worth(&self, other: &Self) -> bool {
+        self == other || self.thousandths().is_some_and(|amount| Some(amount) == other.thousandths())
+    }
+
+    /// Rounded up, as the API server stores it.
+    fn thousandths(&self) -> Option<f64> {
+        let text = self.0.to_string();
+        let (digits, suffix) = text.split_at(text.trim_end_matches(char::is_alphabetic).len());
+        let power = |unit: &str| "num kMGTPE".find(unit).and_then(|at| i32::try_from(at).ok());
+        let factor = match suffix.strip_suffix('i') {
+            Some(unit) => 1024_f64.powi(power(&unit.replace('K', "k"))? - 3),
+            None if suffix.is_empty() => 1.0,
+            None => 1000_f64.powi(power(suffix)? - 3),
+        };
+        Some((digits.parse::<f64>().ok()? * factor * 1000.0 - 1e-6).ceil())
+    }
+}
+
 /// Whether a condition holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
 pub enum ConditionStatus {
@@ -93,3 +113,20 @@ schema!(Quantity, {
     "x-kubernetes-int-or-string": true,
     "pattern": r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+\.?[0-9]*|\.[0-9]+))?$",
 });
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn amounts_compare_by_value() {
+        let amount = |text: &str| Quantity(IntOrString::String(text.into()));
+        for (a, b) in
+            [("1000", "1k"), ("1024Mi", "1Gi"), ("0.5", "500m"), ("1e3", "1k"), ("2048", "2Ki"), ("1.1G", "1100M")]
+        {
+            assert!(amount(a).is_worth(&amount(b)), "{a} {b}");
+        }
+        assert!(Quantity(IntOrString::Int(2)).is_worth(&amount("2")));
+        assert!(!amount("1G").is_worth(&amount("1Gi")));
+    }
+}

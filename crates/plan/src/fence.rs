@@ -153,6 +153,26 @@ pub fn clear<A: Act>(
     })
 }
 
+/// Decides whether a machine that has no VM may be given up on.
+pub fn clear_unlaunched(
+    machine: &Machine,
+    why: &str,
+    standing: &Standing,
+    now: Timestamp,
+) -> Result<Clearance<Replace>, Refusal> {
+    match (standing.freeze, machine.vm_id()) {
+        (Some(freeze), _) => Err(Refusal::Frozen(freeze)),
+        (None, Some(_)) => Err(Refusal::StaleRead),
+        (None, None) => Ok(Clearance {
+            vm_id: String::new(),
+            evidence: format!("{why}; it has no VM"),
+            valid_until: after(now, FRESH),
+            needs_target: true,
+            act: PhantomData,
+        }),
+    }
+}
+
 /// Whether a read that was sent at `at` can still back an act.
 pub fn is_fresh(at: Timestamp, now: Timestamp) -> bool {
     at <= now && now < after(at, FRESH)

@@ -3,13 +3,20 @@
 //! Nothing here reads a clock, draws a random number or does I/O, so a timer, an event and a
 //! restart all run the same code, and tests and the model check can drive it directly.
 
+pub mod census;
+pub mod class;
 pub mod fence;
+pub mod machine;
+pub mod node;
+pub mod orphan;
 mod plan;
 pub mod pool;
 pub mod reason;
 pub mod record;
+pub mod sighting;
 pub mod standing;
 pub mod timeouts;
+pub mod token;
 pub mod vm;
 
 pub use plan::{AnyObject, Event, Plan, Write};

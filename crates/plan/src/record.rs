@@ -32,6 +32,9 @@ pub struct Record {
     pub joined: Option<Time>,
     /// When Herdsman first saw the cloud's check fail that still fails.
     pub impaired: Option<Time>,
+    /// Why the machine was given up on. It outlasts `cause`, into the deletion.
+    #[serde(with = "As::<DefaultOnError>")]
+    pub failed: Option<Cause>,
     /// Whether every launch so far is known to have had no effect.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub never_launched: bool,
@@ -70,7 +73,7 @@ mod tests {
 
     #[test]
     fn the_stored_form_is_stable() {
-        let stored = r#"{"cause":"VmImpaired","since":"2027-01-02T03:04:05Z","deadline":"2027-01-02T03:07:05Z","started":"2027-01-02T03:00:00Z","launched":"2027-01-02T03:00:01Z","registered":"2027-01-02T03:01:00Z","joined":"2027-01-02T03:01:30Z","impaired":"2027-01-02T03:04:05Z","neverLaunched":true,"restored":true}"#;
+        let stored = r#"{"cause":"VmImpaired","since":"2027-01-02T03:04:05Z","deadline":"2027-01-02T03:07:05Z","started":"2027-01-02T03:00:00Z","launched":"2027-01-02T03:00:01Z","registered":"2027-01-02T03:01:00Z","joined":"2027-01-02T03:01:30Z","impaired":"2027-01-02T03:04:05Z","failed":"VmGone","neverLaunched":true,"restored":true}"#;
         assert_eq!(read(stored).encode(), stored);
     }
 
