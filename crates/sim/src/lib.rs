@@ -1,10 +1,21 @@
 //! Simulated clouds and kubelets, and a real local control plane.
 
+pub mod cluster;
+pub mod control_plane;
+pub mod controller;
 pub mod ec2;
+pub mod kind;
+pub mod kubelets;
+pub mod ledger;
+pub mod manifests;
 pub mod moto;
 pub mod port;
+pub mod prelude;
 pub mod process;
 pub mod programs;
+pub mod proxy;
+pub mod wait;
+pub mod world;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
