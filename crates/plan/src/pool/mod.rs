@@ -1,21 +1,40 @@
 //! The planners for MachineSets and MachineDeployments.
+//!
+//! A set keeps its count of Machines; a deployment sizes its sets. Both count from the Machines
+//! themselves and never from a status, and every state between two writes is safe to resume from.
 
+mod backoff;
+mod deployment;
+mod draft;
+mod lineup;
+mod overshoot;
+mod preserve;
+mod replacement;
+mod report;
+mod restore;
+mod set;
+mod template;
+mod validate;
 mod view;
 
+pub use deployment::plan_deployment;
+pub use replacement::{Replacement, replacements};
+pub use report::condition;
+pub use set::plan_set;
 pub use view::{DeploymentView, PoolSettings, SetMembers, SetView};
 
-use crate::{Plan, timeouts};
-
-/// Plans a set. So far it only checks the template's timeouts.
-pub fn plan_set(view: &SetView, _now: jiff::Timestamp) -> Plan {
-    let set = view.set;
-    let reason = timeouts::check(&set.spec.template.spec, &set.metadata.annotations, "spec.template.spec").err();
-    Plan { reason, ..Plan::default() }
-}
-
-/// Plans a deployment. So far it only checks the template's timeouts.
-pub fn plan_deployment(view: &DeploymentView, _now: jiff::Timestamp) -> Plan {
-    let pool = view.deployment;
-    let reason = timeouts::check(&pool.spec.template.spec, &pool.metadata.annotations, "spec.template.spec").err();
-    Plan { reason, ..Plan::default() }
+/// The annotations in which the pool planners keep what must survive a restart.
+pub mod note {
+    /// What all of Herdsman's own annotations begin with.
+    pub const PREFIX: &str = "herdsman/";
+    /// On a set and its deployment: the last Machines that were replaced, and why.
+    pub const REPLACEMENTS: &str = "herdsman/replacements";
+    /// On a set: how often in a row its new machines have failed.
+    pub const BACKOFF: &str = "herdsman/backoff";
+    /// On a set: how many Machines it may have without overshooting.
+    pub const ALLOWANCE: &str = "herdsman/allowance";
+    /// On a set: it shares its deployment's surge, so its terminating Machines keep their slots.
+    pub const IN_ROLLOUT: &str = "herdsman/in-rollout";
+    /// On a set: it was adopted, and its Machines may still be on their way.
+    pub const RESTORING: &str = "herdsman/restoring";
 }
