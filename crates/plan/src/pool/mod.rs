@@ -34,7 +34,12 @@ pub mod note {
     /// On a set: how many Machines it may have without overshooting.
     pub const ALLOWANCE: &str = "herdsman/allowance";
     /// On a set: it shares its deployment's surge, so its terminating Machines keep their slots.
+    /// The value is [`RETIRING`] or [`GROWING`].
     pub const IN_ROLLOUT: &str = "herdsman/in-rollout";
+    /// The part of an old set in a rollout. It creates nothing, even if its template is back, until it is resized.
+    pub const RETIRING: &str = "retiring";
+    /// The part of the current set in a rollout.
+    pub const GROWING: &str = "growing";
     /// On a set: it was adopted, and its Machines may still be on their way.
     pub const RESTORING: &str = "herdsman/restoring";
 }

@@ -172,9 +172,9 @@ impl Planner<'_> {
         match self.view.deployment {
             // An invalid deployment starts no rollout, so its sets carry on as they were.
             Some(deployment) if validate::deployment(deployment, self.view.settings).is_ok() => {
-                let outdated =
-                    !deployment.spec.paused && !template::is_same(&deployment.spec.template, &set.spec.template);
-                let stopped = outdated || deployment.metadata.is_deleting();
+                let old = set.metadata.annotation(note::IN_ROLLOUT) == Some(note::RETIRING)
+                    || !template::is_same(&deployment.spec.template, &set.spec.template);
+                let stopped = (old && !deployment.spec.paused) || deployment.metadata.is_deleting();
                 if stopped { 0 } else { count(set.spec.replicas.min(deployment.spec.replicas)) }
             }
             _ => count(set.spec.replicas),

@@ -145,7 +145,8 @@ impl Planner<'_, '_> {
             meta.set_annotation(note::ALLOWANCE, Some(&self.pace.ceiling().to_string()));
         }
         if roster.is_rolling_out() || roster.old_sets_are_gone() {
-            meta.set_annotation(note::IN_ROLLOUT, (in_use && roster.is_rolling_out()).then_some("true"));
+            let part = if member.role == Role::Old { note::RETIRING } else { note::GROWING };
+            meta.set_annotation(note::IN_ROLLOUT, (in_use && roster.is_rolling_out()).then_some(part));
         }
         let retiring = member.role == Role::Old && in_use;
         if !retiring || !deployment.spec.paused {

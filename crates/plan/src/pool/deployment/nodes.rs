@@ -87,7 +87,8 @@ impl Marks {
                     let unshield = |machine: &mut Machine| machine.metadata.set_label(label::UPDATE_RESULT, None);
                     return (in_service && size == member.size()).then(|| update(machine, unshield));
                 }
-                let to = destination.filter(|_| member.role == Role::Old && member.size() > 0)?;
+                let to =
+                    destination.filter(|_| member.role == Role::Old && member.is_retiring() && member.size() > 0)?;
                 node.filter(|node| is_updated(machine, node)).map(|_| move_machine(machine, member.set, to.set))
             })
         })

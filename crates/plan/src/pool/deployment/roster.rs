@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use crate::pool::draft::{controls, count};
 use crate::pool::lineup::is_live;
 use crate::pool::restore::Restore;
-use crate::pool::{DeploymentView, SetMembers, template};
+use crate::pool::{DeploymentView, SetMembers, note, template};
 use crate::record::is_restored;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,6 +42,11 @@ impl<'a> Member<'a> {
 
     pub fn live(&self) -> impl Iterator<Item = (&'a Machine, Option<&'a Node>)> + use<'a> {
         self.machines.iter().copied().filter(|(machine, _)| is_live(machine))
+    }
+
+    /// Whether it has been told that it is an old set.
+    pub fn is_retiring(&self) -> bool {
+        self.set.metadata.annotation(note::IN_ROLLOUT) == Some(note::RETIRING)
     }
 
     pub fn is_restoring(&self) -> bool {

@@ -13,7 +13,7 @@ use super::nodes::is_selected;
 use super::revision;
 use super::roster::{Member, Role, Roster};
 use crate::pool::lineup::{chosen_at, has_moved_in, is_available, rank};
-use crate::pool::note;
+
 use crate::pool::preserve::is_failed_and_preserved;
 use crate::pool::restore::is_just_restored;
 use crate::pool::validate::{Method, Pace};
@@ -37,7 +37,7 @@ pub(super) struct Sizes<'a> {
 
 impl<'a> Sizes<'a> {
     pub fn decide(roster: &Roster<'a>, pace: Pace, licence: Licence, now: Timestamp) -> Self {
-        let slots = roster.members.iter().map(|member| Slot::new(member, pace)).collect();
+        let slots = roster.members.iter().map(|member| Slot::new(member, pace, licence)).collect();
         let mut sizer = Sizer { slots, pace, now, serving: 0, excused: 0 };
         let mut selected = HashSet::new();
         // A busy set may be acting on an earlier size, so what it will have left cannot be predicted.
@@ -45,12 +45,20 @@ impl<'a> Sizes<'a> {
         match licence {
             Licence::Paused { revision } => sizer.follow_replicas(predictable, revision),
             Licence::Rolling { may_retire } => {
-                if pace.method == Method::Recreate {
-                    sizer.shrinkable_old().filter(|_| may_retire).for_each(|slot| slot.size = 0);
-                } else if predictable && roster.is_rolling_out() {
-                    selected = sizer.step(may_retire);
+                let steps = pace.method != Method::Recreate && predictable && roster.is_rolling_out();
+                if steps {
+                    sizer.fit();
                 }
                 sizer.grow_current(roster);
+                let full = sizer.current().is_some_and(|slot| slot.size >= pace.replicas);
+                match pace.method {
+                    _ if !may_retire => {}
+                    Method::Recreate => sizer.shrinkable_old().for_each(|slot| slot.size = 0),
+                    _ if !steps => {}
+                    Method::InPlaceAuto if !full => selected = sizer.select(),
+                    Method::InPlaceManual if !full => {}
+                    _ => sizer.retire(),
+                }
             }
         }
         Self { replicas: sizer.slots.iter().map(|slot| slot.size).collect(), selected }
@@ -94,12 +102,15 @@ struct Slot<'a> {
 }
 
 impl<'a> Slot<'a> {
-    fn new(member: &Member<'a>, pace: Pace) -> Self {
+    fn new(member: &Member<'a>, pace: Pace, licence: Licence) -> Self {
         let moved_in = member.live().any(|(machine, _)| has_moved_in(machine)) && !member.set.metadata.is_deleting();
         let size = if moved_in { member.size().max(member.live().count()) } else { member.size() };
+        // While some of its Nodes are being updated, an old set shrinks only as availability allows.
+        let updating = || member.live().any(|(_, node)| node.is_some_and(is_selected));
+        let delicate = matches!(licence, Licence::Rolling { .. }) && member.role == Role::Old && updating();
         Self {
             member: *member,
-            size: size.min(pace.replicas),
+            size: if delicate { size } else { size.min(pace.replicas) },
             filling: moved_in || member.is_restoring(),
             seats: Vec::new(),
         }
@@ -125,20 +136,12 @@ struct Sizer<'a> {
 }
 
 impl<'a> Sizer<'a> {
-    /// One step of a rolling or in-place update. Returns the Machines to update in place.
-    fn step(&mut self, may_retire: bool) -> HashSet<&'a str> {
+    /// Takes stock in mid-rollout, and gives up the places that the pool has no use for.
+    fn fit(&mut self) {
         // Old sets replace nothing, so their gaps are better used by the current set.
         self.shrinkable_old().for_each(|slot| slot.size = slot.size.min(slot.member.live().count()));
         self.line_up();
         self.shed();
-        let current_size = self.current().map_or(0, |slot| slot.size);
-        match self.pace.method {
-            _ if !may_retire => {}
-            Method::InPlaceAuto if current_size < self.pace.replicas => return self.select(current_size),
-            Method::InPlaceManual if current_size < self.pace.replicas => {}
-            _ => self.retire(),
-        }
-        HashSet::new()
     }
 
     /// Scaling without rollout steps.
@@ -175,9 +178,7 @@ impl<'a> Sizer<'a> {
 
     /// Gives the current set the room that the old ones have really left.
     fn grow_current(&mut self, roster: &Roster) {
-        let keeps_to_footprint = |member: &Member| {
-            !member.busy && (member.size() == 0 || member.set.metadata.annotation(note::IN_ROLLOUT).is_some())
-        };
+        let keeps_to_footprint = |member: &Member| !member.busy && (member.size() == 0 || member.is_retiring());
         let room = match self.pace.method {
             _ if roster.old_sets_are_gone() => self.pace.replicas,
             Method::Recreate => 0,
@@ -188,6 +189,10 @@ impl<'a> Sizer<'a> {
             }
         };
         if let Some(slot) = self.slots.iter_mut().find(|slot| !slot.is_old()) {
+            // The gaps that a set had while it was old may have been given to another.
+            if slot.member.is_retiring() && !slot.member.is_restoring() {
+                slot.size = slot.size.min(slot.member.live().count());
+            }
             slot.size = slot.size.max(room.min(self.pace.replicas));
         }
     }
@@ -196,7 +201,8 @@ impl<'a> Sizer<'a> {
         for slot in self.slots.iter_mut().filter(|slot| slot.size > 0) {
             let set = slot.member.set;
             slot.seats = slot.member.live().map(|(machine, node)| Seat { machine, node }).collect();
-            slot.seats.sort_by_cached_key(|seat| Reverse(rank(seat.machine, set, self.now)));
+            // A set cannot see which Nodes are being updated, so it is assumed to keep those and lose others.
+            slot.seats.sort_by_cached_key(|seat| Reverse((seat.is_updating(), rank(seat.machine, set, self.now))));
             self.serving += slot.staying().filter(|seat| seat.is_serving()).count();
             self.excused +=
                 slot.staying().filter(|seat| slot.is_old() && is_failed_and_preserved(seat.machine)).count();
@@ -241,7 +247,8 @@ impl<'a> Sizer<'a> {
     }
 
     /// Picks old Machines for an in-place update, as many as can be spared and are still needed.
-    fn select(&self, current_size: usize) -> HashSet<&'a str> {
+    fn select(&self) -> HashSet<&'a str> {
+        let current_size = self.current().map_or(0, |slot| slot.size);
         let outdated = self.slots.iter().filter(|slot| !slot.member.up_to_date && !slot.filling);
         let mut seats: Vec<_> = outdated.flat_map(Slot::staying).collect();
         let updating = seats.iter().filter(|seat| seat.is_updating()).count();
