@@ -69,14 +69,17 @@ fn overlapping_autoscaler_requests_remove_exactly_the_named_machines() {
     let mut world = World::with_pool(5, rolling(1, 0));
     let names = world.names();
     autoscale(&mut world, 4, &[&names[3]]);
-    let stale = world.plan(POOL).actions;
+    let (set, stale) = (world.only_set().name().to_owned(), world.plan(POOL).actions);
+    // The write that marks the Machine meets a conflict.
     world.set_phase(&names[3], Phase::Running);
-    assert!(!stale.into_iter().filter(|w| matches!(w, Write::Update(_))).all(|write| world.apply(write)));
-    world.step(world.only_set().clone().name());
+    assert!(stale.into_iter().map(|write| world.apply(write)).filter(|written| !written).count() > 0);
+    world.step(&set);
     world.settle();
+    // Within the same second, so the set removes the second Machine before it has been shrunk.
     autoscale(&mut world, 3, &[&names[3], &names[4]]);
-    world.step(POOL);
-    world.step(world.only_set().clone().name());
+    for name in [POOL, &set, &set] {
+        world.step(name);
+    }
     world.converge();
     assert_eq!((world.names(), world.launches.len()), (names[..3].to_vec(), 0));
     assert_eq!(world.pool().metadata.annotation(annotation::TRIGGER_DELETION), None);
@@ -152,6 +155,29 @@ fn an_outage_during_a_rollout_empties_nothing() {
     world.roll_to("v2");
     world.settle();
     assert_eq!(world.deleting().len(), 1);
+}
+
+#[test]
+fn a_broken_machine_that_is_last_in_line_costs_no_healthy_one_its_place() {
+    let mut world = World::with_pool(3, rolling(1, 1));
+    let name = &world.names()[0];
+    world.edit_machine(name, |machine| machine.metadata.set_annotation(annotation::PRIORITY, Some("9")));
+    world.set_phase(name, Phase::Unknown);
+    world.roll_to("v2");
+    world.settle();
+    assert_eq!(world.serving(), 2);
+}
+
+#[test]
+fn nothing_is_retired_while_a_set_has_writes_in_flight() {
+    let mut world = World::with_pool(3, rolling(0, 1));
+    world.roll_to("v2");
+    world.in_flight.insert(world.only_set().name().into(), Vec::new());
+    world.settle();
+    assert_eq!(world.serving(), 3);
+    world.in_flight.clear();
+    world.settle();
+    assert_eq!(world.serving(), 2);
 }
 
 #[test]

@@ -142,6 +142,17 @@ fn a_failing_set_waits_ever_longer_and_remembers_why() {
 }
 
 #[test]
+fn a_failure_is_written_down_before_its_machine_is_deleted() {
+    let mut world = World::with_pool(1, rolling(1, 0));
+    world.set_phase(&world.names()[0], Phase::Failed);
+    let set = world.only_set().name().to_owned();
+    world.step(&set);
+    assert_eq!((replacements(&world.only_set().metadata).len(), world.deleting().len()), (1, 0));
+    world.step(&set);
+    assert_eq!(world.deleting().len(), 1);
+}
+
+#[test]
 fn strangers_freeze_a_set_until_they_are_gone_or_it_is_unfrozen() {
     for pardon in [false, true] {
         let mut world = World::with_pool(2, recreate());
