@@ -14,7 +14,7 @@ mod scalar;
 mod selector;
 
 pub use meta::{Kind, Meta, Object, OwnerReference, StringMap};
-pub use scalar::{ConditionStatus, IntOrString, Quantity, Time};
+pub use scalar::{ConditionStatus, IntOrString, Quantity, Time, go_bool};
 pub use selector::{Requirement, Selector};
 
 fn is_zero<T: Default + PartialEq>(value: &T) -> bool {

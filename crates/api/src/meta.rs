@@ -99,6 +99,10 @@ pub struct Meta {
     pub finalizers: Vec<String>,
     /// The objects that this one belongs to.
     pub owner_references: Vec<OwnerReference>,
+    /// Never stored: the field that had to be left out to read the object, and why.
+    #[serde(skip)]
+    #[serde_with(skip_apply)]
+    pub flaw: Option<Box<str>>,
 }
 
 impl Meta {
@@ -114,7 +118,7 @@ impl Meta {
 
     /// Whether a label holds one of the spellings that Go reads as true.
     pub fn label_is_true(&self, key: &str) -> bool {
-        matches!(self.label(key), Some("1" | "t" | "T" | "true" | "True" | "TRUE"))
+        self.label(key).and_then(crate::go_bool) == Some(true)
     }
 
     /// Sets a label, or removes it.

@@ -30,6 +30,15 @@ impl fmt::Display for Time {
     }
 }
 
+/// Reads a truth value in any of the spellings that Go accepts.
+pub fn go_bool(text: &str) -> Option<bool> {
+    match text {
+        "1" | "t" | "T" | "true" | "True" | "TRUE" => Some(true),
+        "0" | "f" | "F" | "false" | "False" | "FALSE" => Some(false),
+        _ => None,
+    }
+}
+
 /// A count, or a percentage such as `25%`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(untagged, expecting = "a whole number or a string")]

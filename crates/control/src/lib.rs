@@ -1,1 +1,14 @@
-//! Herdsman's controllers: watches, leases and carrying plans out.
+//! Herdsman's controllers: watches, leases, and carrying plans out.
+//!
+//! One task owns all caches and plans synchronously from them. Requests run as tasks of their own
+//! and report back to it, so nothing is locked and no wait holds up another object.
+
+pub mod cluster;
+mod gate;
+pub mod lease;
+pub mod mcm;
+mod probe;
+mod recorder;
+mod schedule;
+mod serve;
+mod store;

@@ -1,1 +1,85 @@
-//! A machine controller for Kubernetes.
+//! Herdsman's command line.
+
+mod flags;
+mod logging;
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::Context;
+use clap::{Parser, Subcommand};
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::flags::McmFlags;
+
+/// Creates, watches, repairs, rolls and removes the machines of a Kubernetes cluster.
+#[derive(Parser)]
+#[command(name = "herdsman", bin_name = "herdsman", version, propagate_version = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the controller for machine.sapcloud.io, in place of machine-controller-manager
+    Mcm(Box<McmFlags>),
+    /// Print the CustomResourceDefinitions, for kubectl apply
+    Crds,
+}
+
+/// Runs a command line, whose first word is the program's own path.
+pub fn main(arguments: Vec<OsString>) -> ExitCode {
+    let cli = Cli::parse_from(with_role_of_file_name(arguments));
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let outcome = runtime.context("cannot start").and_then(|runtime| {
+        let outcome = runtime.block_on(run(cli.command));
+        // A name lookup that hangs must not hold up the exit.
+        runtime.shutdown_background();
+        outcome
+    });
+    match outcome {
+        Err(error)
+            if error.downcast_ref::<std::io::Error>().is_none_or(|io| io.kind() != std::io::ErrorKind::BrokenPipe) =>
+        {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+/// Under the file name of one of the originals, the program is that original.
+fn with_role_of_file_name(mut arguments: Vec<OsString>) -> Vec<OsString> {
+    let role = match arguments.first().and_then(|path| Path::new(path).file_name()?.to_str()) {
+        Some("machine-controller-manager") => "--role=deployments",
+        Some("machine-controller") => "--role=machines",
+        _ => return arguments,
+    };
+    arguments.splice(1..1, ["mcm", role].map(OsString::from));
+    arguments
+}
+
+async fn run(command: Command) -> anyhow::Result<()> {
+    match command {
+        Command::Mcm(flags) => {
+            logging::start(flags.logging.verbosity, flags.logging.log_format);
+            let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+            let stop = async {
+                tokio::select! {
+                    _ = terminate.recv() => {}
+                    _ = interrupt.recv() => {}
+                }
+            };
+            Ok(herdsman_control::mcm::run(flags.into_options()?, stop).await?)
+        }
+        Command::Crds => Ok(std::io::stdout().write_all(crds()?.as_bytes())?),
+    }
+}
+
+/// The CustomResourceDefinitions, as a stream of YAML documents.
+pub fn crds() -> anyhow::Result<String> {
+    herdsman_api::crd::mcm().iter().map(|crd| Ok(format!("---\n{}", serde_saphyr::to_string(crd)?))).collect()
+}

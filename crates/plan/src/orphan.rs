@@ -12,7 +12,9 @@ use crate::standing::{Freeze, Standing, after};
 use crate::vm::{Claim, Vm};
 
 /// Why a stray VM is left running.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::IntoStaticStr, serde::Serialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::IntoStaticStr, strum::EnumIter, serde::Serialize,
+)]
 pub enum Kept {
     /// Another controller's.
     OtherOwner,

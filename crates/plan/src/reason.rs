@@ -32,6 +32,11 @@ impl Reason {
         Self { deadline: Some(deadline.into()), ..self }
     }
 
+    /// The field of an object that could not be read, if there is one.
+    pub fn flaw_of(object: &herdsman_api::Meta) -> Option<Self> {
+        object.flaw.as_ref().map(|flaw| Self::new(Cause::InvalidSpec, flaw))
+    }
+
     /// Something wrong with a field of the object itself.
     pub fn invalid(field: &str, problem: impl fmt::Display) -> Self {
         Self::new(Cause::InvalidSpec, format!("{field}: {problem}"))

@@ -38,6 +38,16 @@ pub enum Fenced {
     Replace(Clearance<Replace>),
 }
 
+impl Fenced {
+    /// When the evidence goes stale.
+    pub fn valid_until(&self) -> Timestamp {
+        match self {
+            Self::Drain(clearance) => clearance.valid_until(),
+            Self::Replace(clearance) => clearance.valid_until(),
+        }
+    }
+}
+
 /// A call to the cloud or the target cluster. One of each kind runs at a time.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Call {

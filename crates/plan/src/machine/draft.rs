@@ -46,7 +46,7 @@ impl<'a> Draft<'a> {
             view,
             now,
             timeouts,
-            invalid,
+            invalid: Reason::flaw_of(&machine.metadata).or(invalid),
             machine: machine.clone(),
             record: Record::of(machine),
             node: view.node.cloned(),

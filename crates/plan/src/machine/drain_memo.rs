@@ -94,6 +94,12 @@ impl DrainMemo {
         }
     }
 
+    /// Notes that a removal was never sent.
+    pub fn withdraw(&mut self, pod_uid: &str) {
+        self.attempts.remove(pod_uid);
+        self.moving.take_if(|moving| moving.pod_uid == pod_uid);
+    }
+
     /// Notes when the moving volumes have left the Node.
     pub fn observe(&mut self, node: &Node, now: Timestamp) {
         if let Some(moving) = &mut self.moving

@@ -27,7 +27,10 @@ impl Draft<'_> {
         if machine.metadata.name.len() <= super::ownership::MAX_LABEL_BYTES {
             node.metadata.set_label(label::MACHINE_NAME, Some(&machine.metadata.name));
         }
-        apply_template(node, &machine.spec.node_template);
+        // An entry that could not be read would look as if it had been removed.
+        if machine.metadata.flaw.is_none() {
+            apply_template(node, &machine.spec.node_template);
+        }
         if let Some(capacity) = self.view.class.virtual_capacity {
             apply_capacity(node, capacity);
         }

@@ -60,6 +60,7 @@ pub(super) fn deployment(deployment: &MachineDeployment, settings: &PoolSettings
 }
 
 fn pool(meta: &Meta, replicas: i32, selector: &Selector, template: &MachineTemplate) -> Result<(), Reason> {
+    Reason::flaw_of(meta).map_or(Ok(()), Err)?;
     not_negative("spec.replicas", replicas)?;
     if selector.is_empty() {
         return Err(Reason::invalid("spec.selector", "it is empty, and would select every machine"));

@@ -1,0 +1,96 @@
+//! From a kubeconfig to a connection.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use http::HeaderValue;
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use tokio::sync::Semaphore;
+
+use super::{CONCURRENCY, Cluster};
+
+const TOKEN_MAX_AGE: Duration = Duration::from_secs(30);
+
+/// Where a cluster's address and credentials come from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// The pod's service account.
+    InCluster,
+    /// A kubeconfig.
+    Kubeconfig {
+        /// Without one, `KUBECONFIG` and then `~/.kube/config` apply, as for kubectl.
+        path: Option<PathBuf>,
+        /// Without one, the current context applies.
+        context: Option<String>,
+    },
+}
+
+/// A cluster's configuration cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ConnectError(String);
+
+impl ConnectError {
+    fn from(error: impl std::fmt::Display) -> Self {
+        // The YAML parser goes on to quote lines of the file, which hold credentials.
+        Self(error.to_string().lines().next().unwrap_or_default().into())
+    }
+}
+
+impl Cluster {
+    /// Reads the configuration. No request is made, so it succeeds while the server is down.
+    pub async fn connect(source: &Source) -> Result<Self, ConnectError> {
+        let mut config = match source {
+            Source::InCluster => kube::Config::incluster().map_err(ConnectError::from)?,
+            Source::Kubeconfig { path, context } => {
+                let file =
+                    path.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from).map_err(ConnectError::from)?;
+                let options = KubeConfigOptions { context: context.clone(), ..KubeConfigOptions::default() };
+                kube::Config::from_custom_kubeconfig(file, &options).await.map_err(ConnectError::from)?
+            }
+        };
+        // A create or an eviction must not be repeated behind the planner's back.
+        config.default_retry = false;
+        config.connect_timeout = Some(Duration::from_secs(10));
+        let token_file = config.auth_info.token_file.take().map(|path| TokenFile::open(path.into())).transpose()?;
+        if token_file.is_some() {
+            config.auth_info.token = None;
+        }
+        let client = kube::Client::try_from(config).map_err(ConnectError::from)?;
+        Ok(Self { client, token_file: token_file.map(Arc::new), slots: Arc::new(Semaphore::new(CONCURRENCY as usize)) })
+    }
+}
+
+/// A bearer token that rotates. kube's own reader keeps a trailing newline, and waits a minute even after a 401.
+pub(super) struct TokenFile {
+    path: PathBuf,
+    cached: Mutex<(HeaderValue, Instant)>,
+}
+
+impl TokenFile {
+    fn open(path: PathBuf) -> Result<Self, ConnectError> {
+        let header = read(&path).map_err(|error| ConnectError(format!("token file {}: {error}", path.display())))?;
+        Ok(Self { path, cached: Mutex::new((header, Instant::now())) })
+    }
+
+    pub fn header(&self) -> HeaderValue {
+        let (header, read_at) = self.cached.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        if read_at.elapsed() < TOKEN_MAX_AGE { header } else { self.reload() }
+    }
+
+    /// The last token stays in use if the file is being swapped.
+    pub fn reload(&self) -> HeaderValue {
+        let mut cached = self.cached.lock().unwrap_or_else(PoisonError::into_inner);
+        *cached = (read(&self.path).unwrap_or_else(|_| cached.0.clone()), Instant::now());
+        cached.0.clone()
+    }
+}
+
+fn read(path: &PathBuf) -> std::io::Result<HeaderValue> {
+    let text = std::fs::read_to_string(path)?;
+    let mut header = HeaderValue::try_from(format!("Bearer {}", text.trim_start_matches('\u{feff}').trim()))
+        .map_err(std::io::Error::other)?;
+    header.set_sensitive(true);
+    Ok(header)
+}

@@ -1,0 +1,102 @@
+//! The controller for `machine.sapcloud.io`: both of the original's roles, in one process or two.
+
+mod calls;
+mod classes;
+mod engine;
+mod launches;
+mod listings;
+mod machines;
+mod metrics;
+mod options;
+mod pods;
+mod pools;
+mod sweep;
+mod tokens;
+mod watches;
+mod world;
+mod writes;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use herdsman_api::core::Node;
+use herdsman_api::mcm::Machine;
+use herdsman_cloud::Clouds;
+use tokio::net::TcpListener;
+use tokio::task::JoinSet;
+
+use self::engine::{Engine, Mailbox, Shared};
+use self::metrics::Telemetry;
+pub use self::options::{Options, Role};
+use crate::cluster::{Cluster, ConnectError};
+use crate::gate::Gate;
+use crate::lease::{Elector, Lost};
+use crate::probe::Probe;
+use crate::recorder::Recorder;
+use crate::serve;
+
+/// Gardener kills the process five seconds after asking it to stop, and stopping takes two such steps.
+const STOP_STEP: Duration = Duration::from_millis(1500);
+
+/// The name of the machine role's Lease, whose UID marks the VMs of this controller.
+pub const MACHINE_LEASE: &str = "machine-controller";
+const DEPLOYMENT_LEASE: &str = "machine-controller-manager";
+
+/// Why the controller could not start, or had to stop.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// A kubeconfig cannot be used.
+    #[error("the {0} cluster's configuration cannot be used: {1}")]
+    Connect(&'static str, ConnectError),
+    /// The HTTP port cannot be used.
+    #[error("cannot listen on {0}: {1}")]
+    Listen(std::net::SocketAddr, std::io::Error),
+    /// The cloud clients cannot be set up.
+    #[error("{0}")]
+    Cloud(String),
+    /// Another process leads now.
+    #[error(transparent)]
+    Lost(#[from] Lost),
+}
+
+/// Runs the controller until `stop` resolves or another process takes a lease.
+pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<(), Error> {
+    let listener = TcpListener::bind(options.listen).await.map_err(|error| Error::Listen(options.listen, error))?;
+    let control = Cluster::connect(&options.control).await.map_err(|error| Error::Connect("control", error))?;
+    let target = match &options.target {
+        None => None,
+        Some(source) if *source == options.control => Some(control.clone()),
+        Some(source) => Some(Cluster::connect(source).await.map_err(|error| Error::Connect("target", error))?),
+    };
+    let telemetry = Arc::new(Telemetry::new(options.only));
+    let observer = telemetry.clone();
+    let clouds = Clouds::new(options.endpoints.clone(), Arc::new(move |call| observer.cloud_call(call)))
+        .map_err(|error| Error::Cloud(error.to_string()))?;
+
+    let leases = [(Role::Deployments, DEPLOYMENT_LEASE), (Role::Machines, MACHINE_LEASE)];
+    let leases: Vec<_> = leases.into_iter().filter(|&(role, _)| options.plays(role)).map(|(_, lease)| lease).collect();
+    let (mut elector, leadership) = Elector::new(&control, &options.namespace, &leases);
+    let control_probe = Probe::new::<Machine>("control", &control, &options.namespace, options.freeze_after);
+    let target_probe = target.as_ref().map(|target| Probe::new::<Node>("target", target, "", options.freeze_after));
+
+    let mut tasks = JoinSet::new();
+    for probe in std::iter::once(&control_probe).chain(&target_probe) {
+        tasks.spawn(probe.clone().run(options.probe_period));
+    }
+    let (mailbox, letters) = Mailbox::new();
+    let (gate, recorder) = (Gate::new(leadership, control_probe, target_probe), Recorder::start(control.clone()));
+    let shared = Arc::new(Shared { options, control, target, clouds, gate, recorder, telemetry, mailbox });
+    tasks.spawn(serve::serve(listener, shared.clone()));
+    tracing::info!(namespace = shared.options.namespace, listen = %shared.options.listen, "started");
+
+    let outcome = tokio::select! {
+        () = stop => Ok(()),
+        lost = elector.run(shared.options.election) => Err(lost.into()),
+        never = Engine::run(shared.clone(), letters) => match never {},
+    };
+    shared.gate.close();
+    let _ = tokio::time::timeout(STOP_STEP, shared.control.settle()).await;
+    let _ = tokio::time::timeout(STOP_STEP, futures::future::join(elector.release(), shared.recorder.flush())).await;
+    tracing::info!("stopped");
+    outcome
+}

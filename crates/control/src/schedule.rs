@@ -1,0 +1,116 @@
+//! Which object is planned next.
+
+use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::hash::Hash;
+
+use jiff::Timestamp;
+
+#[derive(Default)]
+struct Slot {
+    /// When it was put into the ready queue.
+    queued_at: Option<Timestamp>,
+    wake_at: Option<Timestamp>,
+    rests_until: Timestamp,
+    writes: usize,
+}
+
+/// A queue in which each key stands at most once, with a timer for each.
+pub struct Schedule<K> {
+    slots: HashMap<K, Slot>,
+    ready: VecDeque<K>,
+    timers: BTreeSet<(Timestamp, K)>,
+}
+
+impl<K> Default for Schedule<K> {
+    fn default() -> Self {
+        Self { slots: HashMap::new(), ready: VecDeque::new(), timers: BTreeSet::new() }
+    }
+}
+
+impl<K: Clone + Hash + Ord> Schedule<K> {
+    /// Has a key planned soon, and says whether that is news. One with writes in flight is planned when they end.
+    pub fn touch(&mut self, key: K, now: Timestamp) -> bool {
+        let slot = self.slots.entry(key.clone()).or_default();
+        let is_news = slot.queued_at.is_none() && slot.writes == 0;
+        if is_news {
+            slot.queued_at = Some(now);
+            self.ready.push_back(key);
+        }
+        is_news
+    }
+
+    /// Has a key planned by a time.
+    pub fn wake_by(&mut self, key: &K, time: Timestamp) {
+        let slot = self.slots.entry(key.clone()).or_default();
+        if slot.wake_at.is_none_or(|earlier| time < earlier) {
+            if let Some(later) = slot.wake_at.replace(time) {
+                self.timers.remove(&(later, key.clone()));
+            }
+            self.timers.insert((time, key.clone()));
+        }
+    }
+
+    /// Keeps a key from being planned before a time, whatever touches it.
+    pub fn rest(&mut self, key: &K, until: Timestamp) {
+        self.slots.entry(key.clone()).or_default().rests_until = until;
+    }
+
+    pub fn begin_write(&mut self, key: &K) {
+        self.slots.entry(key.clone()).or_default().writes += 1;
+    }
+
+    /// Says whether it was the key's last write in flight.
+    pub fn end_write(&mut self, key: &K) -> bool {
+        self.slots.get_mut(key).is_none_or(|slot| {
+            slot.writes = slot.writes.saturating_sub(1);
+            slot.writes == 0
+        })
+    }
+
+    pub fn is_writing(&self, key: &K) -> bool {
+        self.slots.get(key).is_some_and(|slot| slot.writes > 0)
+    }
+
+    /// The next key to plan, with the time since which it has been ready. Its timer is cleared.
+    pub fn next(&mut self, now: Timestamp) -> Option<(K, Timestamp)> {
+        while self.timers.first().is_some_and(|(time, _)| *time <= now) {
+            let (_, key) = self.timers.pop_first()?;
+            self.slots.entry(key.clone()).or_default().wake_at = None;
+            self.touch(key, now);
+        }
+        loop {
+            let key = self.ready.pop_front()?;
+            let Some(slot) = self.slots.get_mut(&key) else { continue };
+            let Some(queued_at) = slot.queued_at.take() else { continue };
+            if now < slot.rests_until {
+                let until = slot.rests_until;
+                self.wake_by(&key, until);
+                continue;
+            }
+            if let Some(time) = slot.wake_at.take() {
+                self.timers.remove(&(time, key.clone()));
+            }
+            return Some((key, queued_at));
+        }
+    }
+
+    /// When there will next be something to plan.
+    pub fn next_due(&self) -> Option<Timestamp> {
+        if self.ready.is_empty() { self.timers.first().map(|(time, _)| *time) } else { Some(Timestamp::UNIX_EPOCH) }
+    }
+
+    /// The keys that are ready.
+    pub fn ready(&self) -> impl Iterator<Item = &K> {
+        self.ready.iter()
+    }
+
+    /// Frees the slot of a key that has just been planned and waits for nothing.
+    pub fn tidy(&mut self, key: &K, now: Timestamp) {
+        let is_idle = |slot: &Slot| {
+            slot.queued_at.is_none() && slot.wake_at.is_none() && slot.writes == 0 && slot.rests_until <= now
+        };
+        if self.slots.get(key).is_some_and(is_idle) {
+            self.slots.remove(key);
+        }
+    }
+}
