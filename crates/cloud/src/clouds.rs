@@ -23,6 +23,8 @@ pub struct CallReport {
     pub provider: &'static str,
     /// The cloud's name for the call.
     pub action: &'static str,
+    /// The original's name for it in metrics.
+    pub service: &'static str,
     /// How long it took, without the wait for the budget.
     pub duration: Duration,
     /// How it failed.

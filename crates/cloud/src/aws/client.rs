@@ -161,6 +161,7 @@ impl Client {
         (self.wire.observer)(&CallReport {
             provider: PROVIDER,
             action: action.into(),
+            service: params.service(action),
             duration: started.elapsed(),
             fault,
         });

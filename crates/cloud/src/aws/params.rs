@@ -50,6 +50,20 @@ impl Params {
         self.0.push_str(&more.0);
     }
 
+    /// What the original's metrics call this request. Calls that it never counts go by their action.
+    pub(super) fn service(&self, action: Action) -> &'static str {
+        match action {
+            Action::DescribeInstances if self.0.starts_with("&Filter.1.Name=instance-id") => "instance_get_by_id",
+            Action::DescribeInstances if self.0.starts_with("&Filter.1.Name=tag-key") => {
+                "instance_get_by_tag_and_status"
+            }
+            Action::DescribeInstances => "instance_get_by_machine",
+            Action::TerminateInstances => "instance_terminate",
+            Action::ModifyNetworkInterfaceAttribute => "instance_disable_source_dest_check",
+            other => other.into(),
+        }
+    }
+
     pub(super) fn body(&self, action: Action) -> String {
         format!("Action={action}&Version={}{}", action.api_version(), self.0)
     }

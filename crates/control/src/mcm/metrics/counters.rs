@@ -209,7 +209,7 @@ impl Telemetry {
             .calls
             .get_or_create(&[("provider", call.provider), ("action", call.action), ("outcome", outcome)])
             .inc();
-        let labels = [("provider", call.provider), ("service", call.action)];
+        let labels = [("provider", call.provider), ("service", call.service)];
         let counter = if call.fault.is_none() { &self.cloud.successes } else { &self.cloud.failures };
         counter.get_or_create(&labels).inc();
         self.cloud.latency.get_or_create(&labels).observe(call.duration.as_secs_f64());
