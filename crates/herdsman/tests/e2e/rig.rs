@@ -67,3 +67,9 @@ pub async fn until_nothing_is_left(world: &World) {
     };
     world.eventually("no machine, instance, Node or token is left", is_empty).await;
 }
+
+/// Says that a test could not run. It goes past the harness, which hides what a passing test prints.
+pub fn not_run(why: &str) {
+    use std::io::Write;
+    let _ = writeln!(std::io::stderr(), "NOT RUN: {}: {why}", std::thread::current().name().unwrap_or_default());
+}
