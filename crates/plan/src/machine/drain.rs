@@ -200,8 +200,8 @@ impl<'a> Draft<'a> {
     }
 }
 
-/// Mirror pods cannot be removed, and a DaemonSet would put its pods back.
-fn stays(pod: &Pod) -> bool {
+/// Whether a drain leaves a pod: mirror pods cannot be removed, and a DaemonSet would put its pods back.
+pub fn stays(pod: &Pod) -> bool {
     pod.metadata.annotation(annotation::MIRROR_POD).is_some()
         || (pod.metadata.controller().is_some_and(|owner| owner.kind == "DaemonSet")
             && pod.status.phase == PodPhase::Active)

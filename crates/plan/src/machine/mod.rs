@@ -19,6 +19,7 @@ mod repair;
 mod view;
 
 pub use action::{Action, Call, Fenced, Removal};
+pub use drain::stays;
 pub use drain_memo::{DrainMemo, HostedPod, Volume};
 pub use memo::{Backoff, CallKind, Failure, Memo, Turn};
 pub use ownership::{node_of, rival};

@@ -84,7 +84,8 @@ pub(super) fn is_live(machine: &Machine) -> bool {
     !machine.metadata.is_deleting() && machine.phase() != Phase::Terminating
 }
 
-pub(super) fn is_available(machine: &Machine) -> bool {
+/// Whether the Machine serves, and is not being deleted.
+pub fn is_available(machine: &Machine) -> bool {
     matches!(machine.phase(), Phase::Running | Phase::Available) && !machine.metadata.is_deleting()
 }
 
@@ -100,7 +101,7 @@ pub(super) fn never_joined(machine: &Machine) -> bool {
 }
 
 /// When the Machine entered its phase.
-pub(super) fn phase_since(machine: &Machine) -> Time {
+pub fn phase_since(machine: &Machine) -> Time {
     machine.status.current_status.last_update_time.unwrap_or_else(|| machine.metadata.created().into())
 }
 

@@ -18,9 +18,11 @@ mod validate;
 mod view;
 
 pub use deployment::plan_deployment;
+pub use lineup::{is_available, phase_since};
 pub use replacement::{Replacement, replacements};
-pub use report::condition;
+pub use report::{cause_named, cause_of, condition, problem_noted_on, without_summary};
 pub use set::plan_set;
+pub use template::is_same as is_same_template;
 pub use view::{DeploymentView, PoolSettings, SetMembers, SetView};
 
 /// The annotations in which the pool planners keep what must survive a restart.

@@ -142,7 +142,7 @@ impl<'a> Tally<'a> {
 }
 
 /// What a Machine waits for. Another controller's Machines have no record, so their phase and error code speak.
-pub(super) fn cause_of(machine: &Machine) -> Option<Cause> {
+pub fn cause_of(machine: &Machine) -> Option<Cause> {
     // Most Machines wait for nothing, and need not be parsed to learn that.
     if machine.status.last_known_state.contains("\"cause\"") {
         return Record::of(machine).cause;
@@ -167,21 +167,28 @@ pub(super) fn class_problem(template: &MachineTemplate, class: Option<&MachineCl
     let Some(class) = class else {
         return Some(Reason::new(Cause::ClassMissing, format!("spec.template.spec.class.name is {name:?}")));
     };
+    let Reason { cause, detail, .. } = problem_noted_on(class)?;
+    Some(Reason::new(cause, format!("MachineClass {name}: {detail}")))
+}
+
+/// The problem that the machine role has written on a class.
+pub fn problem_noted_on(class: &MachineClass) -> Option<Reason> {
     let (cause, said) = class.metadata.annotation(annotation::PROBLEM)?.split_once(": ")?;
     let cause = cause_named(cause)?;
-    Some(Reason::new(cause, format!("MachineClass {name}: {}", without_summary(cause, said))))
+    Some(Reason::new(cause, without_summary(cause, said)))
 }
 
 pub(super) fn refusal(write_error: Option<&str>) -> Option<Reason> {
     write_error.map(|error| Reason::new(Cause::WriteRefused, error))
 }
 
-pub(super) fn cause_named(name: &str) -> Option<Cause> {
+/// The cause that a condition or annotation names.
+pub fn cause_named(name: &str) -> Option<Cause> {
     Cause::ALL.iter().copied().find(|cause| cause.name() == name)
 }
 
 /// A message without the opening words that a new reason of the same cause would repeat.
-pub(super) fn without_summary(cause: Cause, message: &str) -> &str {
+pub fn without_summary(cause: Cause, message: &str) -> &str {
     message.strip_prefix(cause.summary()).and_then(|rest| rest.strip_prefix(": ")).unwrap_or(message)
 }
 

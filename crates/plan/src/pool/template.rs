@@ -5,7 +5,7 @@ use herdsman_api::keys::label;
 use herdsman_api::mcm::{MachineSpec, MachineTemplate, NodeTemplate};
 
 /// Whether two templates make the same machines, so that going from one to the other needs no rollout.
-pub(super) fn is_same(a: &MachineTemplate, b: &MachineTemplate) -> bool {
+pub fn is_same(a: &MachineTemplate, b: &MachineTemplate) -> bool {
     identity(a).eq(identity(b))
 }
 
