@@ -17,6 +17,9 @@ use crate::vm::{Claim, Vm, VmLook};
 /// take-over within this window can go unseen.
 pub const FRESH: SignedDuration = SignedDuration::from_secs(10);
 
+/// How long a sweep's finding stands. A Machine or a Ready Node may have appeared since.
+pub const PROOF_LIFE: SignedDuration = SignedDuration::from_secs(30);
+
 /// A kind of destructive act.
 pub trait Act {
     /// The reason of the event that records it.
@@ -80,7 +83,7 @@ impl<A> Clearance<A> {
 pub enum Refusal {
     /// The controller is frozen.
     Frozen(Freeze),
-    /// The VM's claim has not been read lately. Read it and ask again.
+    /// The VM's claim has not been read lately, or the sweep is too long ago. Read or sweep, and ask again.
     StaleRead,
     /// The VM is someone else's.
     NotOurs(String),
@@ -115,6 +118,8 @@ pub struct OrphanProof {
     pub(crate) evidence: String,
     /// This process launched it and never saw it join, so the target cluster has no say.
     pub(crate) never_joined: bool,
+    /// When the sweep found it.
+    pub(crate) at: Timestamp,
 }
 
 /// Decides whether an act on a VM may begin now.
@@ -135,7 +140,11 @@ pub fn clear<A: Act>(
     }
     let look = look.filter(|look| is_fresh(look.at, now)).ok_or(Refusal::StaleRead)?;
     let vm = look.saw.as_ref();
-    if vm.is_some_and(|vm| vm.id != vm_id) {
+    let valid_until = match warrant {
+        Warrant::Orphan(proof) => after(look.at, FRESH).min(after(proof.at, PROOF_LIFE)),
+        _ => after(look.at, FRESH),
+    };
+    if now >= valid_until || vm.is_some_and(|vm| vm.id != vm_id) {
         return Err(Refusal::StaleRead);
     }
     let why = check_ownership(warrant, vm_id, vm, standing)?;
@@ -147,7 +156,7 @@ pub fn clear<A: Act>(
     Ok(Clearance {
         vm_id: vm_id.into(),
         evidence: format!("{why}; at {:.0} VM {vm_id} was {seen}", look.at),
-        valid_until: after(look.at, FRESH),
+        valid_until,
         needs_target,
         act: PhantomData,
     })

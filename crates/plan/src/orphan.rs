@@ -1,6 +1,6 @@
 //! VMs of the cluster that no Machine stands for: which are collected, and why the rest are kept.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use herdsman_api::core::Node;
 use herdsman_api::mcm::Machine;
@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::census::Census;
 use crate::fence::OrphanProof;
-use crate::standing::{Freeze, Standing, after};
+use crate::standing::{Freeze, Standing};
 use crate::vm::{Claim, Vm};
 
 /// Why a stray VM is left running.
@@ -53,8 +53,10 @@ impl Kept {
 #[derive(Debug, Default)]
 pub struct Bindings<'a> {
     vm_ids: HashSet<&'a str>,
-    /// The UIDs of the Machines that have no VM yet, by name.
-    unbound: HashMap<&'a str, &'a str>,
+    /// The names of the Machines that have no VM yet.
+    unbound_names: HashSet<&'a str>,
+    /// Their UIDs.
+    unbound_uids: HashSet<&'a str>,
 }
 
 impl<'a> Bindings<'a> {
@@ -64,7 +66,10 @@ impl<'a> Bindings<'a> {
         for machine in machines {
             match machine.vm_id() {
                 Some(vm_id) => drop(bindings.vm_ids.insert(vm_id)),
-                None => drop(bindings.unbound.insert(&machine.metadata.name, &machine.metadata.uid)),
+                None => {
+                    bindings.unbound_names.insert(&machine.metadata.name);
+                    bindings.unbound_uids.insert(&machine.metadata.uid);
+                }
             }
         }
         bindings
@@ -72,9 +77,10 @@ impl<'a> Bindings<'a> {
 
     /// Whether a VM is alive, and no Machine names it or may yet adopt it.
     pub fn is_stray(&self, vm: &Vm) -> bool {
-        let adopts = |uid: &&str| vm.claim.as_ref().is_none_or(|claim| claim.uid == *uid);
-        let is_awaited = self.unbound.get(vm.name.as_str()).is_some_and(adopts)
-            || vm.claim.as_ref().is_some_and(|claim| self.unbound.values().any(|uid| *uid == claim.uid));
+        let is_awaited = match &vm.claim {
+            Some(claim) => self.unbound_uids.contains(claim.uid.as_str()),
+            None => self.unbound_names.contains(vm.name.as_str()),
+        };
         !vm.state.is_gone() && !self.vm_ids.contains(vm.id.as_str()) && !is_awaited
     }
 }
@@ -173,7 +179,7 @@ fn judge(sweep: &Sweep, vm: &Vm, findings: &mut Findings, now: Timestamp) -> Res
     }
     let first_found = sweep.suspects.get(&vm.id).filter(|(_, claim)| *claim == vm.claim).map(|&(at, _)| at);
     findings.suspects.insert(vm.id.clone(), (first_found.unwrap_or(now), vm.claim.clone()));
-    let due = after(first_found.unwrap_or(now), sweep.grace);
+    let due = sweep.standing.deadline(first_found.unwrap_or(now), sweep.grace);
     let Some(first_found) = first_found.filter(|_| now >= due) else {
         findings.next_due = Some(findings.next_due.map_or(due, |earlier| earlier.min(due)));
         return Err(Kept::InGrace);
@@ -182,5 +188,5 @@ fn judge(sweep: &Sweep, vm: &Vm, findings: &mut Findings, now: Timestamp) -> Res
         if ready.is_some() { "no Node is Ready for it" } else { "this process launched it and never saw it join" };
     let evidence =
         format!("it bears this owner, sweeps at {first_found:.0} and {now:.0} found no Machine for it, and {nodes}");
-    Ok(OrphanProof { claim: vm.claim.clone(), evidence, never_joined })
+    Ok(OrphanProof { claim: vm.claim.clone(), evidence, never_joined, at: now })
 }
