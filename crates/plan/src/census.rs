@@ -7,6 +7,7 @@ use herdsman_api::keys::label;
 use herdsman_api::mcm::{Machine, Phase};
 use jiff::{SignedDuration, Timestamp};
 
+use crate::record::is_restored;
 use crate::sighting::Sighting;
 use crate::standing::after;
 use crate::vm::VmState;
@@ -49,8 +50,11 @@ impl Entry {
         let vm = sighting.and_then(|sighting| sighting.vm.as_ref());
         let serving = matches!(machine.phase(), Phase::Running | Phase::Unknown) && !meta.is_deleting();
         let down = vm.is_some_and(|vm| !matches!(vm.state, VmState::Running | VmState::Pending | VmState::Unknown));
+        // A restored machine joined long ago, and stays Pending for as long as an outage lasts.
+        let rejoining =
+            machine.phase() == Phase::Pending && !meta.is_deleting() && node.is_some() && is_restored(machine);
         let light = match node.is_some_and(Node::is_ready) {
-            _ if !serving => Light::Uncounted,
+            _ if !serving && !rejoining => Light::Uncounted,
             true => Light::Lit,
             false if down => Light::Uncounted,
             false => Light::Dark,
