@@ -35,6 +35,8 @@ pub struct Record {
     /// Why the machine was given up on. It outlasts `cause`, into the deletion.
     #[serde(with = "As::<DefaultOnError>")]
     pub failed: Option<Cause>,
+    /// The last freeze that the machine waited through, so that a restart does not make that time count.
+    pub frozen: Option<(Time, Time)>,
     /// Whether every launch so far is known to have had no effect.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub never_launched: bool,

@@ -49,7 +49,7 @@ impl Fenced {
 }
 
 /// A call to the cloud or the target cluster. One of each kind runs at a time.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Call {
     /// List all of the cluster's VMs.
     List,

@@ -115,9 +115,12 @@ impl Draft<'_> {
     fn take_turn(&mut self) {
         let memo = self.view.memo;
         self.keeps_turn = true;
+        // The next leader would believe that note, so it has to be gone before a launch is sent.
+        let noted_as_unlaunched = std::mem::take(&mut self.record.never_launched);
         match memo.turn {
             Turn::None => self.plan.act(Action::QueueForLaunch),
             Turn::Queued => {}
+            Turn::Granted if noted_as_unlaunched => {}
             Turn::Granted => self.plan.act(Action::Call(Call::Launch(self.timeouts.creation))),
         }
         // An earlier reason that no longer holds goes as soon as the wait is real.
@@ -203,7 +206,7 @@ impl Draft<'_> {
     /// When the creation timeout ends. Time in the launch queue is not the machine's fault, and does not count.
     pub fn creation_deadline(&self) -> Timestamp {
         let start = self.record.started.map_or(self.view.machine.metadata.created(), |started| started.get());
-        self.view.standing.deadline(start, self.timeouts.creation)
+        self.deadline(start, self.timeouts.creation)
     }
 
     fn creation_held(&mut self, kind: CallKind, Held(reason): Held, code: Option<ErrorCode>) {

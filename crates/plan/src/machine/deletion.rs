@@ -183,18 +183,7 @@ impl Draft<'_> {
             view.cloud.sighting
         };
         let Some(sighting) = sighting else { return Ok(()) };
-        let Some(vm) = sighting.listed() else {
-            let Held(trouble) = self.poll_vm(self.brisk_period());
-            let settled = after(self.launched_by(), view.settings.consistency_window);
-            let unlisted = match self.now < settled {
-                true => Reason::new(Cause::LaunchUnconfirmed, "the cloud does not list its VM yet").until(settled),
-                false => Reason::new(
-                    Cause::Deleting,
-                    "the cloud does not list its VM, which counts as gone once no Node is Ready for it",
-                ),
-            };
-            return Err(Held(trouble.or(Some(unlisted))));
-        };
+        let Some(vm) = sighting.listed() else { return Err(self.await_listing()) };
         let kind = CallKind::Terminate;
         if let Some(failed) = self.failure(kind).filter(|failed| !failed.failure.is_wait()) {
             // "Not found" is no proof, so a new read has to show what became of the VM.

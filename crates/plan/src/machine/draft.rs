@@ -10,7 +10,7 @@ use crate::fence::{self, Act, Clearance, Drain, Refusal, Replace, Warrant};
 use crate::reason::{Cause, Reason};
 use crate::record::{self, Record};
 use crate::sighting::Sighting;
-use crate::standing::after;
+use crate::standing::{Standing, after};
 use crate::timeouts::Timeouts;
 use crate::{Event, Plan, Write};
 
@@ -42,13 +42,18 @@ impl<'a> Draft<'a> {
     pub fn new(view: &'a MachineView<'a>, now: Timestamp) -> Self {
         let machine = view.machine;
         let (timeouts, invalid) = view.settings.timeouts.overlaid(&machine.spec, &machine.metadata.annotations, "spec");
+        let mut record = Record::of(machine);
+        let thawed = record.since.filter(|_| record.cause == Some(Cause::Frozen) && view.standing.freeze.is_none());
+        if let Some(since) = thawed.filter(|&since| record.frozen.is_none_or(|(noted, _)| noted != since)) {
+            record.frozen = Some((since, view.standing.watching_since().into()));
+        }
         Self {
             view,
             now,
             timeouts,
             invalid: Reason::flaw_of(&machine.metadata).or(invalid),
             machine: machine.clone(),
-            record: Record::of(machine),
+            record,
             node: view.node.cloned(),
             giving_up: None,
             draining: None,
@@ -65,6 +70,17 @@ impl<'a> Draft<'a> {
     /// When the machine entered the phase that it is in now.
     pub fn phase_began(&self) -> Timestamp {
         self.machine.status.current_status.last_update_time.map_or(self.machine.metadata.created(), Time::get)
+    }
+
+    /// When a timeout ends, leaving out the freezes that this process has seen and the one in the record.
+    pub fn deadline(&self, start: Timestamp, timeout: SignedDuration) -> Timestamp {
+        let standing = self.view.standing;
+        let inherited = self.record.frozen.map(|(from, to)| (from.get(), to.get().min(standing.leading_since)));
+        let Some(inherited) = inherited.filter(|(from, to)| from < to) else {
+            return standing.deadline(start, timeout);
+        };
+        let past_freezes = [&[inherited], &standing.past_freezes[..]].concat();
+        Standing { past_freezes, ..Standing::default() }.deadline(start, timeout)
     }
 
     pub fn enter(&mut self, phase: Phase) {
@@ -160,7 +176,7 @@ impl<'a> Draft<'a> {
         }
         Held(match failed.filter(|failed| !failed.failure.is_wait()) {
             Some(failed) => Some(failed.failure.reason.clone()),
-            None => (self.is_noticeable(running_since.unwrap_or(self.now)) && needs_cloud)
+            None => (needs_cloud && (failed.is_some() || self.is_noticeable(running_since.unwrap_or(self.now))))
                 .then(|| Reason::new(Cause::Throttled, "")),
         })
     }
@@ -178,6 +194,8 @@ impl<'a> Draft<'a> {
     ) -> Result<Clearance<A>, Held> {
         let warrant = Warrant::Machine(self.view.machine, why);
         match fence::clear(warrant, vm_id, sighting.map(Sighting::look).as_ref(), self.view.standing, self.now) {
+            // A read that does not show the VM says nothing of its claim.
+            Ok(_) if sighting.and_then(Sighting::listed).is_none() && !self.is_vm_gone() => Err(self.await_listing()),
             Ok(clearance) => Ok(clearance),
             Err(Refusal::StaleRead) => Err(self.call(Call::ReadVm(vm_id.into()))),
             Err(refusal) => Err(Held(refusal.reason())),
@@ -250,7 +268,9 @@ impl<'a> Draft<'a> {
         }
         self.record.restored = record::is_restored(self.view.machine);
         self.record.launched = self.view.machine.vm_id().map(|_| self.launched_by().into());
-        self.record.never_launched = self.is_never_launched();
+        let memo = self.view.memo;
+        let launches = self.keeps_turn || memo.tried_at.is_some() || memo.in_flight(CallKind::Launch).is_some();
+        self.record.never_launched = !launches && self.is_never_launched();
         self.machine.status.last_known_state = self.record.encode();
         self.plan.reason.as_ref().filter(|reason| is_new && reason.cause.is_problem()).map(Event::from)
     }

@@ -41,7 +41,7 @@ impl<'a> Draft<'a> {
         if view.memo.drain.is_none() {
             self.plan.act(Action::WatchPods(node.metadata.name.clone()));
         }
-        let deadline = view.standing.deadline(began, self.timeouts.drain);
+        let deadline = self.deadline(began, self.timeouts.drain);
         let vm_down = self.is_vm_gone() || self.is_vm_off();
         let by_force = by_force
             || vm_down
@@ -72,7 +72,7 @@ impl<'a> Draft<'a> {
             .condition(kind)
             .filter(|condition| condition.status != good)
             .and_then(|condition| condition.last_transition_time);
-        since.is_some_and(|since| self.reached(self.view.standing.deadline(since.get(), BROKEN_FOR)))
+        since.is_some_and(|since| self.reached(self.deadline(since.get(), BROKEN_FOR)))
     }
 
     fn attempt(&self, pod: &Pod) -> Option<&'a Attempt> {
@@ -107,7 +107,7 @@ impl<'a> Draft<'a> {
         deadline: Timestamp,
         why: &str,
     ) -> Result<(), Held> {
-        let patience_ends = self.view.standing.deadline(began, self.timeouts.eviction).min(deadline);
+        let patience_ends = self.deadline(began, self.timeouts.eviction).min(deadline);
         let moving = self.volume_in_transit(node, pods);
         let (mut removals, mut blocked, mut volume_busy) = (Vec::new(), Vec::new(), moving.is_some());
         let mut pods = pods.to_vec();

@@ -101,7 +101,7 @@ impl Draft<'_> {
             _ if self.machine.phase() == Phase::InPlaceUpdateFailed => return,
             Some("failed") => node.map_or("", failure).to_owned(),
             _ => {
-                let deadline = self.view.standing.deadline(self.phase_began(), self.timeouts.in_place_update);
+                let deadline = self.deadline(self.phase_began(), self.timeouts.in_place_update);
                 let trouble = self.diagnose();
                 if !self.reached(deadline) {
                     let detail = trouble.map(|trouble| trouble.to_string()).unwrap_or_default();

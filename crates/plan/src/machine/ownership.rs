@@ -89,6 +89,21 @@ impl<'a> Draft<'a> {
         })
     }
 
+    /// Reads a VM that the cloud does not list until it shows or counts as gone.
+    pub fn await_listing(&mut self) -> Held {
+        let settings = self.view.settings;
+        let settled = after(self.launched_by(), settings.consistency_window);
+        let unlisted = match self.reached(settled) {
+            false => Reason::new(Cause::LaunchUnconfirmed, "the cloud does not list its VM yet").until(settled),
+            true => Reason::new(
+                Cause::LaunchUnconfirmed,
+                "the cloud does not list its VM, which counts as gone once no Node is Ready for it",
+            ),
+        };
+        let Held(trouble) = self.poll_vm(self.brisk_period());
+        Held(trouble.or(Some(unlisted)))
+    }
+
     /// Before a vanished VM is acted on, a newer listing must have had the chance to show a rival.
     pub fn rule_out_rivals(&mut self) -> Result<(), Held> {
         let vanished_at = self.view.cloud.sighting.and_then(|sighting| sighting.vanished_at);

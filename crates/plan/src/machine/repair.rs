@@ -152,7 +152,8 @@ impl Draft<'_> {
             _ if has_own_timeout || spec.disable_health_timeout == Some(true) || self.machine.is_preserved() => None,
             Cause::VmGone => Some(self.now),
             Cause::VmImpaired if !patience.is_zero() => {
-                Some(after(self.record.impaired?.get().max(self.watched_since()), patience))
+                // While the Node was Ready it outranked the check, so that time does not count.
+                Some(after(self.record.impaired?.get().max(self.phase_began()).max(self.watched_since()), patience))
             }
             _ => None,
         }
