@@ -18,6 +18,8 @@ pub const SECRET_LENGTH: usize = 16;
 
 /// The annotation that names the one machine that a token is for.
 const HOLDER: &str = "herdsman/machine";
+/// The annotation that names the version of the class from which its machine was launched.
+pub const CLASS_VERSION: &str = "herdsman/class-version";
 const PREFIX: &str = "bootstrap-token-";
 
 /// How a token names its machine. The UID plays no part, so a restored Machine finds its token.
@@ -28,6 +30,11 @@ pub fn holder(machine: &Meta) -> String {
 /// The machine that a token is for, if Herdsman made it.
 pub fn holder_of(token: &Secret) -> Option<&str> {
     token.metadata.annotation(HOLDER)
+}
+
+/// What tells one version of a class from all others.
+pub fn class_version(class: &Meta) -> String {
+    format!("{}/{}", class.uid, class.generation)
 }
 
 /// The name of a machine's token. If another machine holds that name, the next `attempt` gives another.

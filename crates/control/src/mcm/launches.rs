@@ -63,6 +63,7 @@ impl Engine {
         let class = self.classes.get(&machine.spec.class.name);
         let (link, recipe) =
             (class.and_then(|class| class.link.clone().ok()), class.and_then(|class| class.recipe.clone().ok()));
+        let version = self.world.class(&machine.spec.class.name).map(|class| token::class_version(&class.metadata));
         let Some(tracked) = self.machines.of(machine) else { return };
         let mut place =
             tracked.place.take().filter(|place| link.as_ref().is_some_and(|link| link.access == place.link.access));
@@ -83,7 +84,7 @@ impl Engine {
                 let token = match shared.target {
                     None => None,
                     Some(_) => Some(
-                        tokens::ensure(&shared, &launched, &mut held, token_lifetime)
+                        tokens::ensure(&shared, &launched, &mut held, token_lifetime, version)
                             .await
                             .map_err(|error| failure(&shared, &error, "creating the bootstrap token"))?,
                     ),

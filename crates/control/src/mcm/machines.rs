@@ -223,7 +223,7 @@ impl Engine {
             },
             node,
             node_name_taken: node.is_none() && self.world.nodes_near(machine).1.is_some_and(is_foreign),
-            token: self.tokens.state(machine),
+            token: self.tokens.state(machine, self.world.class(&machine.spec.class.name)),
             drain: self.drain_view(machine.name()),
             brakes: self.machines.census.brakes(&tracked.entry, now),
             standing: &self.standing,

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use herdsman_api::Object;
 use herdsman_api::core::{Secret, SecretBytes};
-use herdsman_api::mcm::{Machine, Phase};
+use herdsman_api::mcm::{Machine, MachineClass, Phase};
 use herdsman_plan::machine::{CallKind, TokenState};
 use herdsman_plan::token;
 use http::StatusCode;
@@ -21,11 +21,13 @@ const RETRY: Duration = Duration::from_secs(1);
 const ORIGINAL_MARK: &str = "MachineControllerManager";
 
 /// A token that a machine has, or may have.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Held {
     name: String,
     /// Known once the Secret has been seen to be this machine's.
     uid: Option<String>,
+    /// The version of the class from which a launch may have been sent with it.
+    class_version: Option<String>,
 }
 
 #[derive(Default)]
@@ -39,11 +41,13 @@ pub struct Tokens {
 }
 
 impl Tokens {
-    pub fn state(&self, machine: &Machine) -> TokenState {
-        match self.original(machine) {
-            Some(_) => TokenState::Original,
-            None if self.held(machine).is_some() => TokenState::Own,
-            None => TokenState::Absent,
+    pub fn state(&self, machine: &Machine, class: Option<&MachineClass>) -> TokenState {
+        let is_outdated = |version: &str| class.is_some_and(|class| version != token::class_version(&class.metadata));
+        match (self.original(machine), self.held(machine)) {
+            (Some(_), _) => TokenState::Original,
+            (None, Some(Held { class_version: Some(version), .. })) if is_outdated(&version) => TokenState::Outdated,
+            (None, Some(_)) => TokenState::Own,
+            (None, None) => TokenState::Absent,
         }
     }
 
@@ -58,7 +62,9 @@ impl Tokens {
     /// An earlier leader's request for this machine's token may have landed after our listing.
     pub fn suspect(&mut self, machine: &Machine) {
         let holder = token::holder(&machine.metadata);
-        self.by_holder.entry(holder.clone()).or_insert_with(|| Held { name: token::name(&holder, 0), uid: None });
+        self.by_holder
+            .entry(holder.clone())
+            .or_insert_with(|| Held { name: token::name(&holder, 0), ..Held::default() });
     }
 
     pub fn forget(&mut self, machine: &Machine) {
@@ -71,15 +77,18 @@ impl Tokens {
             return None;
         }
         let name = token::original_name(machine.name())?;
-        Some(Held { uid: Some(self.originals.get(&name)?.clone()), name })
+        Some(Held { uid: Some(self.originals.get(&name)?.clone()), name, class_version: None })
     }
 
     fn load(&mut self, listed: Vec<Secret>) {
         for secret in listed {
             let (name, uid) = (secret.metadata.name.clone(), secret.metadata.uid.clone());
             let description = secret.data.get("description").map(|text| String::from_utf8_lossy(text.expose()));
+            let class_version = secret.metadata.annotation(token::CLASS_VERSION).map(String::from);
             match token::holder_of(&secret) {
-                Some(holder) => drop(self.by_holder.insert(holder.into(), Held { name, uid: Some(uid) })),
+                Some(holder) => {
+                    drop(self.by_holder.insert(holder.into(), Held { name, uid: Some(uid), class_version }))
+                }
                 None if description.is_some_and(|text| text.contains(ORIGINAL_MARK)) => {
                     drop(self.originals.insert(name, uid))
                 }
@@ -168,6 +177,7 @@ pub async fn ensure(
     machine: &Machine,
     held: &mut Option<Held>,
     lifetime: SignedDuration,
+    class_version: Option<String>,
 ) -> Result<Secret, ApiError> {
     let (target, holder) = (shared.target(), token::holder(&machine.metadata));
     let _slot = target.slot().await;
@@ -178,7 +188,7 @@ pub async fn ensure(
     while let Some(name) = names.peek() {
         shared.gate.pass()?;
         let live = if may_exist { target.get::<Secret>(token::NAMESPACE, name).await? } else { None };
-        *held = Some(Held { name: name.clone(), uid: None });
+        *held = Some(Held { name: name.clone(), uid: None, class_version: class_version.clone() });
         let found = match live {
             Some(live) if token::holder_of(&live) != Some(&holder) => {
                 names.next();
@@ -190,23 +200,17 @@ pub async fn ensure(
                     secret = token::secret_of(&spent);
                     target.discard(Secret::KIND, &spent.metadata, None).await?;
                 }
-                target
-                    .create(&token::build(
-                        name,
-                        &holder,
-                        secret.clone(),
-                        &shared.options.token_groups,
-                        lifetime,
-                        Timestamp::now(),
-                    ))
-                    .await
+                let groups = &shared.options.token_groups;
+                let mut fresh = token::build(name, &holder, secret.clone(), groups, lifetime, Timestamp::now());
+                fresh.metadata.set_annotation(token::CLASS_VERSION, class_version.as_deref());
+                target.create(&fresh).await
             }
         };
         match found {
             Err(error) if error.is(StatusCode::CONFLICT) && !may_exist => may_exist = true,
             found => {
                 let found = found?;
-                *held = Some(Held { name: name.clone(), uid: Some(found.metadata.uid.clone()) });
+                *held = Some(Held { name: name.clone(), uid: Some(found.metadata.uid.clone()), class_version });
                 return Ok(found);
             }
         }

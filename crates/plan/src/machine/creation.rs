@@ -42,7 +42,8 @@ impl Draft<'_> {
         if !view.class.guarded {
             return self.await_finalizers();
         }
-        if self.look_before_launch() && self.heed_earlier_launch() && self.heed_pool_backoff() {
+        if self.look_before_launch() && self.heed_class_edit() && self.heed_earlier_launch() && self.heed_pool_backoff()
+        {
             self.take_turn();
         }
     }
@@ -78,6 +79,19 @@ impl Draft<'_> {
             let held = self.call(Call::List);
             self.creation_held(CallKind::List, held, None);
         }
+        false
+    }
+
+    /// Whether to go on. A launch is idempotent only within its zone, which an edit of the class can change. So one
+    /// of unknown outcome is not repeated after an edit until reads have shown that it made no VM.
+    fn heed_class_edit(&mut self) -> bool {
+        let view = self.view;
+        let was_refused = view.machine.phase() == Phase::CrashLoopBackOff && self.is_never_launched();
+        let doubt = view.memo.doubt.filter(|_| view.token == TokenState::Outdated && !was_refused);
+        let enough = doubt.map(|doubt| after(doubt, view.settings.consistency_window));
+        let Some(enough) = enough.filter(|&enough| view.memo.searched_at < Some(enough)) else { return true };
+        let held = self.keep_searching(Call::FindClaimed, view.memo.searched_at, enough);
+        self.creation_held(CallKind::FindClaimed, held, None);
         false
     }
 

@@ -4,6 +4,7 @@ use herdsman_api::ConditionStatus;
 use herdsman_api::core::Node;
 use herdsman_api::keys::{finalizer, node_condition};
 use herdsman_api::mcm::{ErrorCode, Phase};
+use jiff::Timestamp;
 
 use super::draft::{Draft, Held};
 use super::drain::Drained;
@@ -99,9 +100,14 @@ impl Draft<'_> {
         if unguarded || (cannot_ask && self.is_never_launched()) {
             return Ok(());
         }
-        let due = last.is_none_or(|last| self.is_due(last, view.settings.poll_period) | self.reached(enough));
+        Err(self.keep_searching(call, last, enough))
+    }
+
+    /// Repeats a search for a VM that may have been launched: once in each period, and when reads have caught up.
+    pub fn keep_searching(&mut self, call: Call, last: Option<Timestamp>, enough: Timestamp) -> Held {
+        let due = last.is_none_or(|last| self.is_due(last, self.view.settings.poll_period) | self.reached(enough));
         let Held(trouble) = if due { self.call(call) } else { Held(None) };
-        Err(Held(trouble.or_else(|| Some(Reason::new(Cause::LaunchUnconfirmed, "looking for its VM").until(enough)))))
+        Held(trouble.or_else(|| Some(Reason::new(Cause::LaunchUnconfirmed, "looking for its VM").until(enough))))
     }
 
     /// Drains the Node, terminates the VM, and deletes the Node.

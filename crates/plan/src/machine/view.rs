@@ -120,6 +120,8 @@ pub enum TokenState {
     Absent,
     /// It has or may have one of Herdsman's.
     Own,
+    /// It has one that was made for a launch from an earlier version of its class.
+    Outdated,
     /// The original left one, and so may have launched a VM.
     Original,
 }
