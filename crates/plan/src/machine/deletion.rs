@@ -66,7 +66,11 @@ impl Draft<'_> {
             Some(node) => self.retire(node)?,
             None => {
                 if !self.is_vm_gone() {
-                    self.confirm_node()?;
+                    // While the Node is read again, a failing call of the cloud remains the reason.
+                    let failing =
+                        [CallKind::ReadVm, CallKind::Terminate].into_iter().find_map(|kind| self.failure(kind));
+                    let failing = failing.map(|failed| failed.failure.reason.clone());
+                    self.confirm_node().map_err(|Held(reason)| Held(reason.or(failing)))?;
                 }
                 self.terminate()?;
             }

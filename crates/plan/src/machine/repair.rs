@@ -169,7 +169,13 @@ impl Draft<'_> {
         let (view, why) = (self.view, verdict.to_string());
         let clearance = if view.machine.vm_id().is_some() {
             let (node, rivals, clearance) = (self.confirm_node(), self.rule_out_rivals(), self.clear(&why));
-            rivals.and(node).and(clearance)?
+            // A read that merely takes a moment must not hide one that fails, or the status would flap.
+            match (rivals, node, clearance) {
+                (Err(held @ Held(Some(_))), ..) | (_, Err(held @ Held(Some(_))), _) | (.., Err(held)) => {
+                    return Err(held);
+                }
+                (rivals, node, Ok(clearance)) => rivals.and(node).map(|()| clearance)?,
+            }
         } else {
             fence::clear_unlaunched(view.machine, &why, view.standing, self.now)
                 .map_err(|refusal| Held(refusal.reason()))?
