@@ -1,0 +1,9 @@
+//! Tests of the planners for machines and orphans, all on one small world that carries their plans out.
+
+mod deadlines;
+mod draining;
+mod model;
+mod nodes;
+mod ownership;
+mod settling;
+mod world;
