@@ -5,6 +5,7 @@
 
 pub mod cluster;
 mod gate;
+pub mod inspect;
 pub mod lease;
 pub mod mcm;
 mod probe;

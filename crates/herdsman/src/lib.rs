@@ -2,6 +2,7 @@
 
 mod flags;
 mod logging;
+mod people;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -26,6 +27,8 @@ struct Cli {
 enum Command {
     /// Run the controller for machine.sapcloud.io, in place of machine-controller-manager
     Mcm(Box<McmFlags>),
+    #[command(flatten)]
+    People(people::Command),
     /// Print the CustomResourceDefinitions, for kubectl apply
     Crds,
 }
@@ -75,6 +78,7 @@ async fn run(command: Command) -> anyhow::Result<()> {
             };
             Ok(herdsman_control::mcm::run(flags.into_options()?, stop).await?)
         }
+        Command::People(command) => command.run().await,
         Command::Crds => Ok(std::io::stdout().write_all(crds()?.as_bytes())?),
     }
 }

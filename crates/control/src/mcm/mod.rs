@@ -1,7 +1,7 @@
 //! The controller for `machine.sapcloud.io`: both of the original's roles, in one process or two.
 
 mod calls;
-mod classes;
+pub(crate) mod classes;
 mod engine;
 mod launches;
 mod listings;
@@ -40,7 +40,8 @@ const STOP_STEP: Duration = Duration::from_millis(1500);
 
 /// The name of the machine role's Lease, whose UID marks the VMs of this controller.
 pub const MACHINE_LEASE: &str = "machine-controller";
-const DEPLOYMENT_LEASE: &str = "machine-controller-manager";
+/// The name of the deployment role's Lease.
+pub const DEPLOYMENT_LEASE: &str = "machine-controller-manager";
 
 /// Why the controller could not start, or had to stop.
 #[derive(Debug, thiserror::Error)]
