@@ -31,6 +31,7 @@ async fn bad_pools_name_the_field_and_resume_when_corrected() -> Result<()> {
     let template = |spec: Value| json!({"template": {"spec": spec}});
     let node_label = |value: Value| template(json!({"nodeTemplate": {"metadata": {"labels": {"gpu": value}}}}));
     let cases = [
+        ("huge", "spec.replicas", json!({"replicas": 2_000_000_000}), json!({"replicas": 1})),
         (
             "negative",
             "spec.revisionHistoryLimit",

@@ -30,3 +30,15 @@ async fn twenty_machines_come_and_go_and_leave_nothing() -> Result<()> {
     assert_eq!((ledger.count(Action::RunInstances), ledger.terminated().len()), (20, 20));
     Ok(())
 }
+
+#[tokio::test]
+async fn the_example_runs_as_an_operator_applies_it() -> Result<()> {
+    let (world, _) = start(&[]).await?;
+    world.ec2.add_key("YOUR_ACCESS_KEY_ID", "YOUR_SECRET_ACCESS_KEY");
+    let example = include_str!("../../../../examples/aws.yaml");
+    world.kubectl(&["apply", "-f", "-"], example).await;
+    world.until_running(3).await;
+    world.kubectl(&["delete", "-f", "-"], example).await;
+    until_nothing_is_left(&world).await;
+    Ok(())
+}

@@ -9,6 +9,9 @@ use super::draft::count;
 use crate::reason::Reason;
 use crate::timeouts;
 
+/// Far more than a cluster can hold, so a higher number is a slip that would cost real money.
+const MAX_REPLICAS: i32 = 100_000;
+
 /// How old Machines give way to new ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Method {
@@ -62,6 +65,9 @@ pub(super) fn deployment(deployment: &MachineDeployment, settings: &PoolSettings
 fn pool(meta: &Meta, replicas: i32, selector: &Selector, template: &MachineTemplate) -> Result<(), Reason> {
     Reason::flaw_of(meta).map_or(Ok(()), Err)?;
     not_negative("spec.replicas", replicas)?;
+    if replicas > MAX_REPLICAS {
+        return Err(Reason::invalid("spec.replicas", format_args!("{replicas} is above the limit of {MAX_REPLICAS}")));
+    }
     if selector.is_empty() {
         return Err(Reason::invalid("spec.selector", "it is empty, and would select every machine"));
     }
