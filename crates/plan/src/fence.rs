@@ -20,8 +20,21 @@ pub const FRESH: SignedDuration = SignedDuration::from_secs(10);
 /// How long a sweep's finding stands. A Machine or a Ready Node may have appeared since.
 pub const PROOF_LIFE: SignedDuration = SignedDuration::from_secs(30);
 
-/// A kind of destructive act.
+/// The kinds of destructive act.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ActKind {
+    /// See [`Terminate`].
+    Terminate,
+    /// See [`Drain`].
+    Drain,
+    /// See [`Replace`].
+    Replace,
+}
+
+/// A kind of destructive act, as a type, so that a clearance for one cannot pass for another.
 pub trait Act {
+    /// The same kind, as a value.
+    const KIND: ActKind;
     /// The reason of the event that records it.
     const EVENT: &'static str;
 }
@@ -37,12 +50,15 @@ pub enum Drain {}
 pub enum Replace {}
 
 impl Act for Terminate {
+    const KIND: ActKind = ActKind::Terminate;
     const EVENT: &'static str = "TerminatingVm";
 }
 impl Act for Drain {
+    const KIND: ActKind = ActKind::Drain;
     const EVENT: &'static str = "DrainingNode";
 }
 impl Act for Replace {
+    const KIND: ActKind = ActKind::Replace;
     const EVENT: &'static str = "ReplacingMachine";
 }
 

@@ -65,7 +65,7 @@ impl Engine {
         let (shared, kind, account) = (self.shared.clone(), call.kind(), link.account.clone());
         match call {
             Call::List => self.list(&link),
-            Call::ReadVm(vm_id) => {
+            Call::ReadVm(vm_id) | Call::Recheck(vm_id, _) => {
                 let id = vm_id.clone();
                 self.run_call(machine, kind, async move { account.read(&id).await }, move |engine, look| {
                     engine.listings.inventory.edit(&vm_id, |sighting| sighting.observe(look));

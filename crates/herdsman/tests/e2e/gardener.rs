@@ -155,7 +155,7 @@ async fn both_containers_work_under_gardeners_command_lines_and_rbac() -> Result
         provider.metric("mcm_machine_current_status_phase", &[("namespace", world.namespace())]).await,
         Some(2.0)
     );
-    for service in ["get_by_tag_and_status", "terminate", "disable_source_dest_check"] {
+    for service in ["get_by_id", "get_by_tag_and_status", "terminate", "disable_source_dest_check"] {
         let labels = [("provider", "aws"), ("service", &format!("instance_{service}"))];
         assert!(provider.metric("mcm_cloud_api_requests_total", &labels).await >= Some(1.0), "{service}");
     }

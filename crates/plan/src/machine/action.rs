@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::CallKind;
 use crate::Write;
-use crate::fence::{Clearance, Drain, Replace, Terminate};
+use crate::fence::{ActKind, Clearance, Drain, Replace, Terminate};
 use crate::vm::Vm;
 
 /// One step for a Machine.
@@ -55,6 +55,8 @@ pub enum Call {
     List,
     /// Read the VM with this ID.
     ReadVm(String),
+    /// Read it for the sake of an act that is otherwise ready to begin.
+    Recheck(String, ActKind),
     /// Look for VMs that bear the machine's claim.
     FindClaimed,
     /// Read the cloud's checks on the VM with this ID.
@@ -81,6 +83,7 @@ impl Call {
         match self {
             Self::List => CallKind::List,
             Self::ReadVm(_) => CallKind::ReadVm,
+            Self::Recheck(_, act) => CallKind::Recheck(*act),
             Self::FindClaimed => CallKind::FindClaimed,
             Self::ReadHealth(_) => CallKind::ReadHealth,
             Self::ReadNode(_) => CallKind::ReadNode,

@@ -6,7 +6,7 @@ use herdsman_api::mcm::{ErrorCode, LastOperation, Machine, OperationState, Opera
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Action, Backoff, Call, CallKind, Fenced, MachineView, Turn};
-use crate::fence::{self, Act, Clearance, Drain, Refusal, Replace, Warrant};
+use crate::fence::{self, Act, ActKind, Clearance, Drain, Refusal, Replace, Warrant};
 use crate::reason::{Cause, Reason};
 use crate::record::{self, Record};
 use crate::sighting::Sighting;
@@ -170,7 +170,7 @@ impl<'a> Draft<'a> {
         let failed = self.failure(kind);
         let running_since = self.view.memo.in_flight(kind);
         let asked =
-            self.plan.actions.iter().any(|action| matches!(action, Action::Call(other) if other.kind() == kind));
+            self.plan.actions.iter().any(|action| matches!(action, Action::Call(other) if other.kind().is_like(kind)));
         if running_since.is_none() && !asked && failed.is_none_or(|failed| self.reached(failed.retry_at)) {
             self.plan.act(Action::Call(call));
         }
@@ -196,10 +196,16 @@ impl<'a> Draft<'a> {
         match fence::clear(warrant, vm_id, sighting.map(Sighting::look).as_ref(), self.view.standing, self.now) {
             // A read that does not show the VM says nothing of its claim.
             Ok(_) if sighting.and_then(Sighting::listed).is_none() && !self.is_vm_gone() => Err(self.await_listing()),
-            Ok(clearance) => Ok(clearance),
-            Err(Refusal::StaleRead) => Err(self.call(Call::ReadVm(vm_id.into()))),
+            Ok(clearance) if self.is_rechecked(A::KIND, sighting) => Ok(clearance),
+            Ok(_) | Err(Refusal::StaleRead) => Err(self.call(Call::Recheck(vm_id.into(), A::KIND))),
             Err(refusal) => Err(Held(refusal.reason())),
         }
+    }
+
+    /// Each act has a read of its own: one from before the deletion, or before the drain, will not do for what follows.
+    fn is_rechecked(&self, act: ActKind, sighting: Option<&Sighting>) -> bool {
+        let asked = self.view.memo.rechecked_at(act).zip(sighting);
+        asked.is_some_and(|(asked, sighting)| sighting.at >= asked && fence::is_fresh(asked, self.now))
     }
 
     pub fn finish(mut self) -> Plan<Action> {

@@ -4,6 +4,7 @@ use herdsman_api::mcm::ErrorCode;
 use jiff::{SignedDuration, Timestamp};
 
 use super::DrainMemo;
+use crate::fence::ActKind;
 use crate::reason::Reason;
 use crate::standing::after;
 use crate::vm::{CloudError, Fault};
@@ -14,6 +15,7 @@ use crate::vm::{CloudError, Fault};
 pub enum CallKind {
     List,
     ReadVm,
+    Recheck(ActKind),
     FindClaimed,
     ReadHealth,
     ReadNode,
@@ -23,6 +25,14 @@ pub enum CallKind {
     Terminate,
     ReleaseVolumes,
     RevokeToken,
+}
+
+impl CallKind {
+    /// Whether both are one request to the cloud, and so run one at a time and share their failures.
+    pub fn is_like(self, other: Self) -> bool {
+        let is_read = |kind| matches!(kind, Self::ReadVm | Self::Recheck(_));
+        self == other || (is_read(self) && is_read(other))
+    }
 }
 
 /// Why a call failed.
@@ -146,6 +156,7 @@ pub struct Memo {
     pub write_refusal: Option<Reason>,
     /// The drain in progress.
     pub drain: Option<Box<DrainMemo>>,
+    rechecked_at: [Option<Timestamp>; 3],
     in_flight: Vec<(CallKind, Timestamp)>,
     failures: Vec<(CallKind, Backoff)>,
 }
@@ -158,12 +169,17 @@ impl Memo {
 
     /// Since when a call of this kind has been running.
     pub fn in_flight(&self, kind: CallKind) -> Option<Timestamp> {
-        self.in_flight.iter().find(|(running, _)| *running == kind).map(|&(_, since)| since)
+        self.in_flight.iter().find(|(running, _)| running.is_like(kind)).map(|&(_, since)| since)
     }
 
     /// How calls of this kind have been failing.
     pub fn failure(&self, kind: CallKind) -> Option<&Backoff> {
-        self.failures.iter().find(|(failed, _)| *failed == kind).map(|(_, backoff)| backoff)
+        self.failures.iter().find(|(failed, _)| failed.is_like(kind)).map(|(_, backoff)| backoff)
+    }
+
+    /// When the last successful read for the sake of an act was asked for.
+    pub fn rechecked_at(&self, act: ActKind) -> Option<Timestamp> {
+        self.rechecked_at[act as usize]
     }
 
     /// Notes that a call has begun.
@@ -177,8 +193,9 @@ impl Memo {
     /// Notes how a call has ended.
     pub fn end(&mut self, kind: CallKind, outcome: Result<(), Failure>, now: Timestamp) {
         let began = self.in_flight(kind).unwrap_or(now);
-        self.in_flight.retain(|(running, _)| *running != kind);
-        let earlier = self.failures.iter().position(|(failed, _)| *failed == kind).map(|at| self.failures.remove(at).1);
+        self.in_flight.retain(|(running, _)| !running.is_like(kind));
+        let earlier =
+            self.failures.iter().position(|(failed, _)| failed.is_like(kind)).map(|at| self.failures.remove(at).1);
         let fault = outcome.as_ref().err().and_then(|failure| failure.fault);
         match (kind, &outcome) {
             (_, Err(failure)) if failure.is_wait() => {}
@@ -189,6 +206,7 @@ impl Memo {
                 }
             }
             (CallKind::FindClaimed, Ok(())) => self.searched_at = Some(began),
+            (CallKind::Recheck(act), Ok(())) => self.rechecked_at[act as usize] = Some(began),
             (CallKind::ReadNode, Ok(())) => self.node_read_at = Some(began),
             (CallKind::SetUp, Ok(())) => self.set_up = true,
             (CallKind::Terminate, Ok(())) => self.terminated = true,

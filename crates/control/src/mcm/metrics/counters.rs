@@ -222,7 +222,9 @@ impl Telemetry {
             CallKind::SetUp => "initialize_machine",
             CallKind::Terminate => "delete_machine",
             CallKind::List => "list_machine",
-            CallKind::ReadVm | CallKind::FindClaimed | CallKind::ReadHealth => "get_machine_status",
+            CallKind::ReadVm | CallKind::Recheck(_) | CallKind::FindClaimed | CallKind::ReadHealth => {
+                "get_machine_status"
+            }
             _ => return,
         };
         let labels = [("provider", provider), ("operation", operation)];

@@ -89,7 +89,8 @@ impl World {
             (_, Some(fault)) => return Err(fault),
             (Call::List, _) => self.list(site),
             (Call::FindClaimed, _) => drop(self.observe_all(site)),
-            (Call::ReadVm(id), _) => self.observe(site, &id, self.read(site, &id)),
+            (Call::Recheck(..), _) if self.is_blind(site, Blindfold::ReadAge) => {}
+            (Call::ReadVm(id) | Call::Recheck(id, _), _) => self.observe(site, &id, self.read(site, &id)),
             (Call::ReadHealth(id), _) => {
                 let saw = self.vms.iter().find(|real| real.vm.id == id).map(|real| real.health.clone());
                 let look = Look { saw: saw.unwrap_or_default(), at: self.now };
