@@ -178,6 +178,10 @@ impl Engine {
                 Action::LeaveQueue => self.leave_queue(&machine),
                 Action::WatchPods(node) => self.watch_pods(&machine, node),
                 Action::ForgetPods => self.forget_pods(&machine),
+                Action::RenewRetries(pod_uid) => {
+                    let drain = self.machines.of(&machine).and_then(|tracked| tracked.memo.drain.as_mut());
+                    drain.into_iter().for_each(|drain| drain.renew_retries(&pod_uid));
+                }
                 Action::RemovePod(clearance, removal, pod) => self.remove_pod(&machine, clearance, removal, *pod, now),
             }
         }

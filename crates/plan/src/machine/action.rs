@@ -25,6 +25,8 @@ pub enum Action {
     WatchPods(String),
     /// Stop that, and forget the drain.
     ForgetPods,
+    /// Give the pod with this UID all its eviction retries back.
+    RenewRetries(String),
     /// Take a pod off the Node, in the background.
     RemovePod(Clearance<Drain>, Removal, Box<Meta>),
 }

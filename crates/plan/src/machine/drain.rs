@@ -54,7 +54,7 @@ impl<'a> Draft<'a> {
             (None, failure) => return Err(Held(failure.cloned())),
         };
         if !by_force {
-            return self.evict(node, &pods, began, deadline, why).map(|()| Drained::Gently);
+            return self.evict(node, &pods, deadline, why).map(|()| Drained::Gently);
         }
         if (node.is_ready() && !vm_down) || self.is_vm_off() {
             self.force(&pods, Removal::Kill, why)?;
@@ -99,15 +99,7 @@ impl<'a> Draft<'a> {
         if done { Ok(()) } else { Err(Held(None)) }
     }
 
-    fn evict(
-        &mut self,
-        node: &Node,
-        pods: &[&Pod],
-        began: Timestamp,
-        deadline: Timestamp,
-        why: &str,
-    ) -> Result<(), Held> {
-        let patience_ends = self.deadline(began, self.timeouts.eviction).min(deadline);
+    fn evict(&mut self, node: &Node, pods: &[&Pod], deadline: Timestamp, why: &str) -> Result<(), Held> {
         let moving = self.volume_in_transit(node, pods);
         let (mut removals, mut blocked, mut volume_busy) = (Vec::new(), Vec::new(), moving.is_some());
         let mut pods = pods.to_vec();
@@ -118,9 +110,10 @@ impl<'a> Draft<'a> {
                 None => Some(Removal::Evict),
                 Some(attempt @ Attempt { refusal: Some(refusal), .. }) => {
                     let reason = blockage(pod, &budgets, refusal);
-                    let hopeless = reason.cause == Cause::BudgetMisconfigured;
-                    blocked.push(reason.until(if hopeless { deadline } else { patience_ends }));
-                    let out_of_patience = !hopeless && node.is_ready() && self.reached(patience_ends);
+                    let patience_ends =
+                        self.patience_ends(pod, attempt, reason.cause).map_or(deadline, |end| end.min(deadline));
+                    blocked.push(reason.until(patience_ends));
+                    let out_of_patience = node.is_ready() && self.reached(patience_ends);
                     self.next_try(attempt, &budgets, out_of_patience)
                 }
                 Some(_) => None,
@@ -141,6 +134,16 @@ impl<'a> Draft<'a> {
             None => Ok(()),
             waiting => Err(Held(waiting)),
         }
+    }
+
+    /// When a pod's retries run out. Those under a hopeless budget do not count, or mending it would kill the pod.
+    fn patience_ends(&mut self, pod: &Pod, attempt: &Attempt, cause: Cause) -> Option<Timestamp> {
+        let since = attempt.counted_from?;
+        if cause == Cause::BudgetMisconfigured {
+            self.plan.act(Action::RenewRetries(pod.metadata.uid.clone()));
+            return None;
+        }
+        Some(self.deadline(since, self.timeouts.eviction))
     }
 
     /// A refused eviction is tried again soon if the budgets now allow it, and otherwise now and then.

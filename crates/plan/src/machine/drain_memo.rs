@@ -40,6 +40,8 @@ pub(super) struct Attempt {
     /// The API server's words, if the latest try that has ended was refused.
     pub refusal: Option<String>,
     pub refusals: u32,
+    /// When the first try began that counts toward `maxEvictRetries`.
+    pub counted_from: Option<Timestamp>,
     pub at: Timestamp,
 }
 
@@ -65,8 +67,11 @@ pub struct DrainMemo {
 impl DrainMemo {
     /// Notes that the removal of the pod with this UID, one of the Node's `pods`, has begun.
     pub fn begin(&mut self, pod_uid: &str, removal: Removal, pods: &[HostedPod], now: Timestamp) {
-        let (refusal, refusals) = self.attempts.remove(pod_uid).map_or((None, 0), |last| (last.refusal, last.refusals));
-        self.attempts.insert(pod_uid.into(), Attempt { removal, in_flight: true, refusal, refusals, at: now });
+        let last = self.attempts.remove(pod_uid);
+        let counted_from = last.as_ref().and_then(|last| last.counted_from).or(Some(now));
+        let (refusal, refusals) = last.map_or((None, 0), |last| (last.refusal, last.refusals));
+        self.attempts
+            .insert(pod_uid.into(), Attempt { removal, in_flight: true, refusal, refusals, counted_from, at: now });
         let Some(hosted) = pods.iter().find(|hosted| hosted.pod.metadata.uid == pod_uid) else { return };
         if hosted.pod.claims().next().is_some() {
             // A volume that another pod of the Node still mounts does not detach.
@@ -91,6 +96,13 @@ impl DrainMemo {
         if let Some(attempt) = self.attempts.get_mut(pod_uid) {
             attempt.refusals += u32::from(refusal.is_some());
             (attempt.in_flight, attempt.refusal, attempt.at) = (false, refusal, now);
+        }
+    }
+
+    /// Notes that a pod's refusals so far use up none of its retries.
+    pub fn renew_retries(&mut self, pod_uid: &str) {
+        if let Some(attempt) = self.attempts.get_mut(pod_uid) {
+            attempt.counted_from = None;
         }
     }
 

@@ -36,7 +36,8 @@ pub fn blocked(healthy: i32) -> World {
 
 #[test]
 fn retries_end_a_blocked_eviction_and_only_the_drain_timeout_a_hopeless_one() {
-    for (healthy, cause, minutes) in [(1, Cause::EvictionBlocked, 2), (2, Cause::BudgetMisconfigured, 9)] {
+    // The restart gives the pod its two minutes of retries again, and leaves the drain timeout as it is.
+    for (healthy, cause, minutes) in [(1, Cause::EvictionBlocked, 3), (2, Cause::BudgetMisconfigured, 9)] {
         let mut world = blocked(healthy);
         world.edit(|it| (it.spec.max_evict_retries, it.spec.drain_timeout) = (Some(6), Some("9m".into())));
         world.pass(MINUTE);

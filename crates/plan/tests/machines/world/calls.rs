@@ -34,6 +34,9 @@ impl World {
                 Action::LeaveQueue => self.memo(site, name).turn = Turn::None,
                 Action::WatchPods(_) => self.memo(site, name).drain = Some(Box::default()),
                 Action::ForgetPods => self.memo(site, name).drain = None,
+                Action::RenewRetries(pod_uid) => {
+                    self.memo(site, name).drain.iter_mut().for_each(|drain| drain.renew_retries(&pod_uid));
+                }
                 Action::RemovePod(_, removal, pod) => self.remove_pod(site, name, removal, &pod),
             }
         }
