@@ -53,7 +53,11 @@ impl Draft<'_> {
     /// The Node's wish outranks the Machine's, and is noted there so that its withdrawal shows.
     fn wish(&mut self) -> Option<Wish> {
         let meta = &mut self.machine.metadata;
-        let Some(node) = self.view.node else { return Wish::of(meta) };
+        let Some(node) = self.view.node else {
+            // The set would keep a failed machine for ever on the strength of this note.
+            meta.set_annotation(annotation::LAST_NODE_PRESERVE, None);
+            return Wish::of(meta);
+        };
         let on_node = Wish::of(&node.metadata);
         if on_node.is_none() && meta.annotation(annotation::LAST_NODE_PRESERVE).is_none_or(str::is_empty) {
             return Wish::of(meta);
