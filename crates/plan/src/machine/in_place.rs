@@ -45,6 +45,10 @@ impl Draft<'_> {
             (Some(Stage::SelectedForUpdate), _) if phase == Phase::InPlaceUpdating => {
                 (Stage::DrainSuccessful, "The Node has been drained.")
             }
+            // The cordon goes first, since only this stage shows whose it is.
+            (Some(Stage::SelectedForUpdate), _) if !selected && node.spec.unschedulable => {
+                return self.node.iter_mut().for_each(|node| node.spec.unschedulable = false);
+            }
             (Some(Stage::SelectedForUpdate), _) if !selected => {
                 (Stage::CandidateForUpdate, "The Node awaits an update.")
             }
@@ -73,7 +77,9 @@ impl Draft<'_> {
             }
             Err(Held(None)) => {}
             Err(Held(Some(reason))) => {
-                self.report(OperationType::DrainNode, OperationState::Processing, ErrorCode::None, reason)
+                let is_hopeless = reason.cause == Cause::BudgetMisconfigured;
+                let state = if is_hopeless { OperationState::Failed } else { OperationState::Processing };
+                self.report(OperationType::DrainNode, state, ErrorCode::None, reason)
             }
         }
     }
