@@ -1,0 +1,123 @@
+//! What is measured, and what it should cost.
+
+use clap::ValueEnum;
+
+use super::sample::Metric;
+
+/// The benchmark's scenarios, in the order of the report.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
+pub enum Scenario {
+    /// From 0 to 100 machines
+    #[value(name = "up-100")]
+    Up100,
+    /// From 0 to 1,000 machines
+    #[value(name = "up-1000")]
+    Up1000,
+    /// From 100 machines to 0
+    #[value(name = "down-100")]
+    Down100,
+    /// From 1,000 machines to 0
+    #[value(name = "down-1000")]
+    Down1000,
+    /// 100 machines to another class, with a surge of 10%
+    #[value(name = "roll-100")]
+    Roll100,
+    /// From 0 machines to 1
+    OneUp,
+    /// From 1 machine to 0
+    OneDown,
+    /// 60 s with 1,000 settled machines
+    #[value(name = "idle-1000")]
+    Idle1000,
+    /// A restart with 1,000 settled machines
+    #[value(name = "restart-1000")]
+    Restart1000,
+    /// From 0 to 100 machines under EC2's documented request buckets
+    #[value(name = "throttled-100")]
+    Throttled100,
+}
+
+/// What happens to a pool.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Act {
+    Up,
+    Idle,
+    Restart,
+    Roll,
+    Down,
+}
+
+/// Acts that follow each other in one world, after the pool has been brought up.
+pub struct Course {
+    pub machines: usize,
+    pub is_throttled: bool,
+    /// The scenario that the way up is reported as, if any.
+    pub up: Option<Scenario>,
+    pub then: &'static [(Act, Scenario)],
+}
+
+pub const COURSES: [Course; 5] = {
+    use Scenario::*;
+    let large = &[(Act::Idle, Idle1000), (Act::Restart, Restart1000), (Act::Down, Down1000)];
+    [
+        Course { machines: 1, is_throttled: false, up: Some(OneUp), then: &[(Act::Down, OneDown)] },
+        Course { machines: 100, is_throttled: false, up: Some(Up100), then: &[(Act::Down, Down100)] },
+        Course { machines: 100, is_throttled: false, up: None, then: &[(Act::Roll, Roll100)] },
+        Course { machines: 1000, is_throttled: false, up: Some(Up1000), then: large },
+        Course { machines: 100, is_throttled: true, up: Some(Throttled100), then: &[] },
+    ]
+};
+
+impl Course {
+    /// The acts that these scenarios need, each with the scenario that it is reported as.
+    pub fn acts(&self, wanted: &[Scenario]) -> Vec<(Act, Option<Scenario>)> {
+        let up = self.up.filter(|scenario| wanted.contains(scenario));
+        let then = self.then.iter().filter(|(_, scenario)| wanted.contains(scenario));
+        let mut acts: Vec<_> = then.map(|&(act, scenario)| (act, Some(scenario))).collect();
+        if up.is_some() || !acts.is_empty() {
+            acts.insert(0, (Act::Up, up));
+        }
+        acts
+    }
+}
+
+impl Scenario {
+    /// The name on the command line.
+    pub fn name(self) -> String {
+        self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+    }
+
+    /// The most that Herdsman should take at full size, on two cores.
+    pub fn target(self, metric: Metric) -> Option<f64> {
+        use {Metric::*, Scenario::*};
+        Some(match (self, metric) {
+            (Up100, WallSeconds) => 2.8,
+            (Up1000, WallSeconds) => 9.0,
+            (Up1000, PeakMib) => 40.0,
+            (Up1000, Writes) => 8000.0,
+            (Down100 | OneDown | Restart1000, WallSeconds) => 3.0,
+            (Down1000, WallSeconds) => 8.0,
+            (Roll100, WallSeconds) => 32.0,
+            (OneUp, WallSeconds) => 2.1,
+            (Idle1000, CpuSeconds) => 0.3,
+            (Idle1000 | Restart1000, Writes) => 0.0,
+            (Throttled100, WallSeconds) => 54.0,
+            (Throttled100, Ec2Calls) => 160.0,
+            _ => return None,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_scenario_is_measured_once_in_one_world_that_starts_by_going_up() {
+        for &scenario in Scenario::value_variants() {
+            let acts: Vec<_> = COURSES.iter().flat_map(|course| course.acts(&[scenario])).collect();
+            assert_eq!(acts.iter().filter_map(|act| act.1).collect::<Vec<_>>(), [scenario]);
+            assert_eq!(acts.iter().rposition(|act| act.0 == Act::Up), Some(0));
+        }
+    }
+}

@@ -1,1 +1,0 @@
-//! Herdsman with a control plane and a simulated cloud on one laptop.
