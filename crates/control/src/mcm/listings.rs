@@ -53,6 +53,8 @@ pub struct Listings {
     pub by_access: HashMap<Arc<Access>, Listing>,
     /// The VMs that this process launched, and has seen no Node for.
     pub never_joined: HashSet<String>,
+    /// The orphans whose last read or termination is under way.
+    pub being_collected: HashSet<String>,
 }
 
 impl Listings {

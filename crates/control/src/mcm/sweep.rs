@@ -8,7 +8,7 @@ use herdsman_plan::fence::{self, OrphanProof, Terminate, Warrant};
 use herdsman_plan::node::{StrayNode, plan_stray_node};
 use herdsman_plan::orphan::{Bindings, Kept, ReadyNodes, Sweep, plan_sweep};
 use herdsman_plan::standing::after;
-use herdsman_plan::vm::{CloudError, Fault, Vm, VmLook};
+use herdsman_plan::vm::{CloudError, Fault, Vm, VmLook, VmState};
 use jiff::{SignedDuration, Timestamp};
 
 use super::calls::terminate;
@@ -89,6 +89,12 @@ impl Engine {
             self.sweep_again(link, time);
         }
         for (vm_id, proof) in findings.collect {
+            // An earlier sweep, or one with other credentials, may have got to it since it was listed.
+            let has_ended = self.listings.inventory.get(&vm_id).is_some_and(|seen| seen.vanished_at.is_some());
+            if has_ended || !self.listings.being_collected.insert(vm_id.clone()) {
+                self.sweep_again(link, Timestamp::now());
+                continue;
+            }
             let (asked, id, link) = (link.account.clone(), vm_id.clone(), link.clone());
             self.spawn(async move { asked.read(&id).await }, move |engine, look| {
                 engine.collect(link, vm_id, &proof, look)
@@ -107,24 +113,27 @@ impl Engine {
             if let Some(reason) = cleared.and_then(|cleared| cleared.err()?.reason()) {
                 self.shared.telemetry.refused(reason.cause);
             }
+            self.listings.being_collected.remove(&vm_id);
             return self.sweep_again(&link, self.retry_time());
         };
         let work = terminate(self.shared.clone(), link.account.clone(), subject, clearance.clone());
-        self.spawn(work, move |engine, outcome| match outcome {
+        self.spawn(work, move |engine, outcome| engine.collected(&link, &vm_id, outcome));
+    }
+
+    fn collected(&mut self, link: &Link, vm_id: &str, outcome: Result<VmState, CloudError>) {
+        self.listings.being_collected.remove(vm_id);
+        match outcome {
             Ok(state) => {
-                engine
-                    .listings
-                    .inventory
-                    .edit(&vm_id, |sighting| sighting.observe_termination(state, Timestamp::now()));
-                engine.sweep_again(&link, Timestamp::now());
+                self.listings.inventory.edit(vm_id, |sighting| sighting.observe_termination(state, Timestamp::now()));
+                self.sweep_again(link, Timestamp::now());
             }
             Err(error) => {
                 if error.fault != Fault::Lapsed {
                     tracing::warn!(%error, vm_id, "an orphan could not be terminated");
                 }
-                engine.sweep_again(&link, engine.retry_time());
+                self.sweep_again(link, self.retry_time());
             }
-        });
+        }
     }
 
     fn retry_time(&self) -> Timestamp {
