@@ -196,14 +196,14 @@ impl Removal<'_> {
 
     /// Evicts, and never uses force: a budget that keeps refusing ends the removal.
     async fn drain(&mut self, target: &Cluster, node: &Node, mut clearance: Clearance<Drain>) -> Result<(), Error> {
-        let began = Instant::now();
+        let (began, mut is_late) = (Instant::now(), false);
         loop {
             let live = target.get::<Node>("", node.name()).await.map_err(Error::of("read Node", node.name()))?;
             let mut pods = pods_to_evict(target, node).await?;
             // A dead kubelet never confirms that a pod has stopped.
             pods.retain(|pod| !pod.metadata.is_deleting() || live.as_ref().is_some_and(Node::is_ready));
             let Some(first) = pods.first() else { return Ok(()) };
-            if began.elapsed() > self.patience {
+            if is_late {
                 return Err(Error::Refused(format!(
                     "pod {} has not left within --timeout; the VM still runs, and Node {} stays cordoned",
                     name_of(first),
@@ -223,6 +223,7 @@ impl Removal<'_> {
                 });
             }
             sleep(POLL).await;
+            is_late = began.elapsed() > self.patience;
         }
     }
 

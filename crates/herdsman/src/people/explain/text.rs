@@ -22,7 +22,7 @@ impl Report for Explanation {
             Subject::Node { .. } => write_stray_node(page, self.namespace.as_deref()),
         }
         match &self.wait {
-            Some(wait) => write_wait(page, wait),
+            Some(wait) => write_wait(page, wait, matches!(self.subject, Subject::Machine(_))),
             None => self.subject.write_no_wait(page),
         }
         if let Some(lines) = &self.console {
@@ -173,7 +173,8 @@ fn write_stray_node(page: &mut Page, namespace: Option<&str>) {
     );
 }
 
-fn write_wait(page: &mut Page, wait: &Wait) {
+/// Only a machine's deadline is kept as data; a pool's is part of its message.
+fn write_wait(page: &mut Page, wait: &Wait, is_machines: bool) {
     let title = if wait.is_problem { "Problem" } else { "Waiting" };
     let cause = wait.cause.map(|cause| format!(": {}", cause.name())).unwrap_or_default();
     let since = wait.since.map(|since| format!(", for {}", page.age(since))).unwrap_or_default();
@@ -191,6 +192,8 @@ fn write_wait(page: &mut Page, wait: &Wait) {
             Tone::Plain,
             &format!("The deadline {verb} {}, at {} UTC.", page.when(deadline), clock(deadline)),
         );
+    } else if is_machines && wait.is_problem && wait.next_step.is_some() {
+        page.say("  ", Tone::Plain, "No deadline is set for this machine.");
     }
     if let Some(remedy) = wait.remedy {
         page.heading("What you can do");
