@@ -4,4 +4,6 @@ mod gardener;
 mod invalid;
 mod life;
 mod peers;
+mod people;
+mod reasons;
 mod rig;
