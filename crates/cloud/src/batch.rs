@@ -90,9 +90,9 @@ struct Entry<C: BatchCall> {
 
 impl<C: BatchCall> Entry<C> {
     fn answer(self, answer: Answer<C>) {
-        // A later refusal does not undo an unanswered call, and "never sent" is untrue after any.
+        // Nothing later undoes an unanswered call. After a failed batch, only a refusal of this very entry settles it.
         let answer = answer.map_err(|error| match self.doubt {
-            Some(doubt) if self.unanswered_calls > 0 || error.fault == Fault::Lapsed => {
+            Some(doubt) if self.unanswered_calls > 0 || !C::may_have_culprit(error.fault) => {
                 CloudError::new(Fault::Unavailable, doubt.message)
             }
             _ => error,

@@ -46,7 +46,8 @@ pub(super) fn from_reply(action: Action, status: StatusCode, body: &str, secrets
     let Some(Detail { code, message }) = reply.error.into_iter().chain(reply.errors.error).find(has_code) else {
         // Something on the way has answered, perhaps after passing the request on.
         let fault = if status == StatusCode::TOO_MANY_REQUESTS { Fault::Throttled } else { Fault::Unavailable };
-        return CloudError::new(fault, format!("{action}: HTTP {status}"));
+        // Only the number: Gardener would take a phrase such as "Unauthorized" for a fault of the user's.
+        return CloudError::new(fault, format!("{action}: HTTP {}", status.as_u16()));
     };
     let message = message.split(OPAQUE_TAIL).next().unwrap_or_default();
     let message: String = message.trim().chars().take(MAX_MESSAGE_CHARS).collect();
