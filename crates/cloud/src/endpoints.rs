@@ -54,3 +54,31 @@ fn read_roots(path: &str) -> Result<Vec<Certificate>, Invalid> {
     let roots = Certificate::from_pem_bundle(&pem).ok().filter(|roots| !roots.is_empty());
     roots.ok_or_else(|| Invalid::new(CA_BUNDLE, format!("{path} must hold PEM certificates")))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(variables: &[(&str, &str)]) -> Result<Endpoints, Invalid> {
+        Endpoints::from_variables(|name| variables.iter().find(|(key, _)| *key == name).map(|(_, url)| (*url).into()))
+    }
+
+    #[test]
+    fn a_service_s_own_variable_outranks_the_general_one_unless_it_is_blank() {
+        let Endpoints { ec2, sts, .. } = read(&[
+            ("AWS_ENDPOINT_URL", "http://127.0.0.1:1"),
+            ("AWS_ENDPOINT_URL_EC2", "http://127.0.0.1:2\r\n"),
+            ("AWS_ENDPOINT_URL_STS", " "),
+        ])
+        .unwrap();
+        assert_eq!([ec2, sts].map(|url| url.unwrap().port()), [Some(2), Some(1)]);
+    }
+
+    #[test]
+    fn a_bad_variable_is_named() {
+        let empty = tempfile::NamedTempFile::new().unwrap();
+        for variable in [("AWS_ENDPOINT_URL_STS", "localhost:4566"), (CA_BUNDLE, empty.path().to_str().unwrap())] {
+            assert_eq!(read(&[variable]).unwrap_err().field, variable.0);
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! The AWS provider, against the simulated EC2 and against Moto.
+
+mod credentials;
+mod errors;
+mod launching;
+mod moto;
+mod parameters;
+mod reading;
+mod rig;
+mod terminating;
+mod validation;
