@@ -1,6 +1,8 @@
 //! Paces the calls of one action: never slower than the cloud allows, and never hammering it.
 
 mod pace;
+#[cfg(test)]
+mod tests;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
