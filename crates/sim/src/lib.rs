@@ -4,6 +4,7 @@ pub mod cluster;
 pub mod control_plane;
 pub mod controller;
 pub mod ec2;
+pub mod history;
 pub mod kind;
 pub mod kubelets;
 pub mod ledger;

@@ -1,0 +1,131 @@
+//! Every version of the objects of one kind, so that a test can judge the way as well as the end.
+
+use std::collections::BTreeMap;
+use std::pin::pin;
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Result, bail};
+use futures::TryStreamExt;
+use kube::core::WatchEvent;
+use serde_json::Value;
+use tokio::task::JoinSet;
+
+use crate::cluster::{Cluster, Object};
+use crate::kind::Kind;
+use crate::lock;
+use crate::wait::eventually;
+
+/// The resource version of an object or list. Within one API server it orders the changes of all kinds.
+pub fn version_of(object: &Value) -> u64 {
+    object.text("/metadata/resourceVersion").parse().unwrap_or_default()
+}
+
+#[derive(Clone)]
+struct Change {
+    object: Value,
+    is_removal: bool,
+}
+
+/// A recording in progress, which ends when it is dropped.
+pub struct Recording {
+    cluster: Cluster,
+    path: String,
+    so_far: Arc<Mutex<History>>,
+    _watch: JoinSet<Result<()>>,
+}
+
+impl Recording {
+    /// Starts with the objects as they are now, in the cluster's namespace.
+    pub async fn start(cluster: &Cluster, kind: Kind<'_>) -> Result<Self> {
+        let path = kind.path(Some(cluster.namespace()));
+        let list = cluster.read(&path).await?;
+        let present = list.items("/items").iter().map(|object| Change { object: object.clone(), is_removal: false });
+        let changes: Vec<_> = present.collect();
+        let so_far = Arc::new(Mutex::new(History { present_at_start: changes.len(), changes }));
+        let mut watch = JoinSet::new();
+        watch.spawn(follow(cluster.clone(), path.clone(), version_of(&list), so_far.clone()));
+        Ok(Self { cluster: cluster.clone(), path, so_far, _watch: watch })
+    }
+
+    /// Everything that has happened up to this call.
+    pub async fn history(&self) -> Result<History> {
+        let list = self.cluster.read(&self.path).await?;
+        let has_caught_up = async || {
+            let history = lock(&self.so_far);
+            let until_list = history.changes.iter().filter(|change| version_of(&change.object) <= version_of(&list));
+            let mut state = BTreeMap::new();
+            until_list.for_each(|change| apply(&mut state, change));
+            let listed = list.items("/items").iter().map(|object| (object.name(), version_of(object)));
+            let recorded = state.into_iter().map(|(name, object)| (name, version_of(object)));
+            (recorded.collect::<BTreeMap<_, _>>() == listed.collect()).then(|| history.clone())
+        };
+        Ok(eventually("the recording has caught up", has_caught_up).await)
+    }
+}
+
+async fn follow(cluster: Cluster, path: String, mut version: u64, history: Arc<Mutex<History>>) -> Result<()> {
+    let client = cluster.client();
+    // The server ends a watch whose reader is slow.
+    loop {
+        let request = http::Request::get(format!("{path}?watch=true&resourceVersion={version}"));
+        let mut events = pin!(client.request_events::<Value>(request.body(Vec::new())?).await?);
+        while let Some(event) = events.try_next().await? {
+            let (object, is_removal) = match event {
+                WatchEvent::Added(object) | WatchEvent::Modified(object) => (object, false),
+                WatchEvent::Deleted(object) => (object, true),
+                WatchEvent::Bookmark(_) => continue,
+                WatchEvent::Error(status) => bail!("the watch of {path} failed: {status}"),
+            };
+            version = version_of(&object);
+            lock(&history).changes.push(Change { object, is_removal });
+        }
+    }
+}
+
+/// The changes to the objects of one kind, in order.
+#[derive(Clone)]
+pub struct History {
+    changes: Vec<Change>,
+    present_at_start: usize,
+}
+
+impl History {
+    /// Every version of every object.
+    pub fn versions(&self) -> impl Iterator<Item = &Value> {
+        self.changes.iter().filter(|change| !change.is_removal).map(|change| &change.object)
+    }
+
+    /// The values that something of one object has had, without repeats in a row.
+    pub fn course<'a, T: PartialEq>(&'a self, name: &str, of: impl Fn(&'a Value) -> T) -> Vec<T> {
+        let mut course: Vec<_> = self.versions().filter(|object| object.name() == name).map(of).collect();
+        course.dedup();
+        course
+    }
+
+    /// How many objects matched, at the start and after each change, with the version of that moment.
+    pub fn counts(&self, matches: impl Fn(&Value) -> bool) -> Vec<(u64, usize)> {
+        let mut state = BTreeMap::new();
+        let counts = self.changes.iter().map(|change| {
+            apply(&mut state, change);
+            (version_of(&change.object), state.values().filter(|object| matches(object)).count())
+        });
+        counts.skip(self.present_at_start.saturating_sub(1)).collect()
+    }
+
+    /// The fewest objects that matched at one time.
+    pub fn fewest(&self, matches: impl Fn(&Value) -> bool) -> usize {
+        self.counts(matches).into_iter().map(|(_, count)| count).min().unwrap_or_default()
+    }
+
+    /// The most objects that matched at one time.
+    pub fn most(&self, matches: impl Fn(&Value) -> bool) -> usize {
+        self.counts(matches).into_iter().map(|(_, count)| count).max().unwrap_or_default()
+    }
+}
+
+fn apply<'a>(state: &mut BTreeMap<&'a str, &'a Value>, change: &'a Change) {
+    match change.is_removal {
+        true => state.remove(change.object.name()),
+        false => state.insert(change.object.name(), &change.object),
+    };
+}
