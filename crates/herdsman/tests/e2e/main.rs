@@ -18,6 +18,7 @@ mod preservation;
 mod reasons;
 mod rig;
 mod rollouts;
+mod safety;
 mod shorthand;
 mod upkeep;
 mod upstream;
