@@ -42,3 +42,18 @@ async fn the_example_runs_as_an_operator_applies_it() -> Result<()> {
     until_nothing_is_left(&world).await;
     Ok(())
 }
+
+#[tokio::test]
+async fn a_set_up_whose_answer_is_lost_assigns_no_second_prefix() -> Result<()> {
+    let (world, _) = start(&[]).await?;
+    let lost = world.ec2.on(Action::AssignIpv6Addresses).once().disconnect_after_effect();
+    let mut class = world.class("dual-stack").with(json!({"providerSpec": {"srcAndDstChecksEnabled": false}}));
+    class["providerSpec"]["networkInterfaces"][0]["ipv6PrefixCount"] = 1.into();
+    world.apply(&manifests::secret("dual-stack")).await;
+    world.apply(&class).await;
+    world.apply(&manifests::machine("m", "dual-stack")).await;
+    world.until_running(1).await;
+    let interface = &world.ec2.instances()[0].interfaces[0];
+    assert_eq!((lost.hits(), interface.ipv6_prefixes.len(), interface.source_dest_check), (1, 1, false));
+    Ok(())
+}

@@ -169,7 +169,16 @@ impl Draft<'_> {
         match &sighting.vm {
             _ if self.is_vm_gone() => {}
             Some(vm) if view.class.needs_setup && !view.memo.set_up => {
-                let Held(reason) = self.call(Call::SetUp(Box::new(vm.clone())));
+                let Held(reason) = match self.failure(CallKind::SetUp) {
+                    // A failed try may have done part of the work, and prefixes must not be assigned twice.
+                    Some(failed) if sighting.at < failed.retry_at => {
+                        if self.reached(failed.retry_at) {
+                            self.call(Call::ReadVm(vm.id.clone()));
+                        }
+                        Held((!failed.failure.is_wait()).then(|| failed.failure.reason.clone()))
+                    }
+                    _ => self.call(Call::SetUp(Box::new(vm.clone()))),
+                };
                 let reason = reason.map(|reason| {
                     if reason.cause.is_problem() { Reason::new(Cause::SetupFailed, reason.detail) } else { reason }
                 });
