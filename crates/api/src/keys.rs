@@ -72,7 +72,7 @@ pub mod annotation {
     pub const KUBECTL_LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
     /// On a mirror pod.
     pub const MIRROR_POD: &str = "kubernetes.io/config.mirror";
-    /// On a Machine: its own UID, once another controller has taken its VM over.
+    /// On a Machine or set: its own UID, once another controller has taken over.
     pub const SUPERSEDED: &str = "herdsman/superseded";
     /// On a MachineClass, which has no status: what is wrong with it.
     pub const PROBLEM: &str = "herdsman/problem";

@@ -150,6 +150,11 @@ impl Meta {
         self.deletion_timestamp.is_some()
     }
 
+    /// Whether another controller has taken over. A restored copy has another UID, and so loses the mark.
+    pub fn is_superseded(&self) -> bool {
+        self.annotation(crate::keys::annotation::SUPERSEDED) == Some(&self.uid)
+    }
+
     /// The owner that manages this object.
     pub fn controller(&self) -> Option<&OwnerReference> {
         self.owner_references.iter().find(|owner| owner.controller)

@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{MachineStatus, NodeTemplate, Phase};
 use crate::Meta;
-use crate::keys::{annotation, label};
+use crate::keys::label;
 use crate::meta::object;
 
 /// One VM and the Node that it becomes.
@@ -42,9 +42,9 @@ impl Machine {
         self.status.current_status.preserve_expiry_time.is_some()
     }
 
-    /// Whether another controller has taken the VM over. A restored copy has another UID, and so loses the mark.
+    /// Whether another controller has taken the VM over.
     pub fn is_superseded(&self) -> bool {
-        self.metadata.annotation(annotation::SUPERSEDED) == Some(&self.metadata.uid)
+        self.metadata.is_superseded()
     }
 }
 

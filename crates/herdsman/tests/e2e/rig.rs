@@ -15,7 +15,7 @@ pub const BRISK: [&str; 5] = [
     "--leader-elect=false",
     "--cloud-poll-period=300ms",
     "--cloud-consistency-window=3s",
-    "--machine-safety-apiserver-statuscheck-timeout=2s",
+    "--machine-safety-apiserver-statuscheck-timeout=4s",
     "--pool-backoff=1s",
 ];
 

@@ -69,6 +69,7 @@ impl Planner<'_> {
         }
         let live: Vec<_> = self.owned.iter().copied().filter(|machine| is_live(machine)).collect();
         self.judge_overshoot();
+        self.note_take_over();
         let restore = Restore::of(set, live.iter().copied(), view.deployment, view.standing, self.now);
         match restore {
             Restore::Over => self.draft.edited.metadata.set_annotation(note::RESTORING, None),
@@ -97,6 +98,13 @@ impl Planner<'_> {
 
     fn judge_overshoot(&mut self) {
         self.problems.extend(overshoot::judge(&mut self.draft.edited.metadata, self.view, self.owned.len()));
+    }
+
+    /// When most of its Machines have passed to another controller, so has the set. The mark outlasts them.
+    fn note_take_over(&mut self) {
+        if self.owned.iter().filter(|machine| machine.is_superseded()).count() * 2 > self.owned.len() {
+            self.draft.edited.metadata.set_annotation(annotation::SUPERSEDED, Some(&self.view.set.metadata.uid));
+        }
     }
 
     /// Deletes the Machines that must go, and then any surplus.
@@ -183,6 +191,10 @@ impl Planner<'_> {
 
     fn reason_to_wait(&self, live: usize, restore: Restore) -> Option<Reason> {
         let replicas = self.view.set.spec.replicas;
+        if self.draft.edited.metadata.is_superseded() {
+            let detail = format!("the set creates no machines while it has the annotation {}", annotation::SUPERSEDED);
+            return Some(Reason::new(Cause::Superseded, detail));
+        }
         match restore {
             Restore::UntilResumed => {
                 Some(Reason::new(Cause::RestorePaused, format!("{live} of {replicas} machines are back")))

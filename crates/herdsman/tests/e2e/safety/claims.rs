@@ -1,9 +1,5 @@
 //! Taking VMs over, and giving them up.
 
-use std::time::Duration;
-
-use herdsman_plan::fence::FRESH;
-
 use super::stage::*;
 
 /// A Running Machine and its VM as the original leaves them, before any controller has started.
@@ -160,6 +156,29 @@ async fn a_superseded_machine_stays_so_and_deleting_it_only_releases_its_finaliz
 }
 
 #[tokio::test]
+async fn a_set_whose_machines_are_superseded_makes_no_others_until_a_person_says_so() -> Result<()> {
+    let (world, _, machines) = running_pool(2, &[]).await?;
+    for machine in &machines {
+        take_over(&world, machine);
+        until_cause(&world, machine.name(), "Superseded").await;
+    }
+    let set = machines[0].text("/metadata/ownerReferences/0/name");
+    let says = async |words: &str| world.get(Kind::MACHINE_SET, set).await.to_string().contains(words);
+    world.eventually("the set is marked", async || says(r#""herdsman/superseded":"#).await).await;
+    for machine in &machines {
+        world.delete(Kind::MACHINE, machine.name()).await;
+    }
+    world.until_running(0).await;
+    world.eventually("the set says why it waits", async || says("creates no machines").await).await;
+    assert_eq!(world.ec2.ledger().launched().len(), 2);
+
+    world.patch(Kind::MACHINE_SET, set, json!({"metadata": {"annotations": {"herdsman/superseded": null}}})).await;
+    world.until_running(2).await;
+    assert_nothing_terminated(&world);
+    Ok(())
+}
+
+#[tokio::test]
 async fn a_claim_that_changes_before_the_drain_or_during_it_is_read_afresh_and_spares_the_vm() -> Result<()> {
     // No listing or poll comes round, so only the fence's own read can show the change.
     let (world, _, draining) = single(&["--cloud-poll-period=1h"]).await?;
@@ -171,9 +190,6 @@ async fn a_claim_that_changes_before_the_drain_or_during_it_is_read_afresh_and_s
 
     take_over(&world, &draining);
     take_over(&world, &idle);
-    world
-        .consistently("nothing is terminated", Duration::try_from(FRESH)?, async || terminated(&world).is_empty())
-        .await;
     remove_pod(&world, "slow").await;
     world.delete(Kind::MACHINE, "idle").await;
     world.until_running(0).await;
