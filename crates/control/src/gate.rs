@@ -48,8 +48,8 @@ impl Gate {
     }
 
     /// Lets a harmless request through.
-    pub fn pass(&self) -> Result<(), ApiError> {
-        if self.is_open(Needs::Control) { Ok(()) } else { Err(ApiError::Withheld) }
+    pub fn pass(&self, needs: Needs) -> Result<(), ApiError> {
+        if self.is_open(needs) { Ok(()) } else { Err(ApiError::Withheld) }
     }
 
     /// Lets a launch or a destructive act through, once the clusters have shown that they answer.

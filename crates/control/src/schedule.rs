@@ -19,11 +19,12 @@ pub struct Schedule<K> {
     slots: HashMap<K, Slot>,
     ready: VecDeque<K>,
     timers: BTreeSet<(Timestamp, K)>,
+    writes: usize,
 }
 
 impl<K> Default for Schedule<K> {
     fn default() -> Self {
-        Self { slots: HashMap::new(), ready: VecDeque::new(), timers: BTreeSet::new() }
+        Self { slots: HashMap::new(), ready: VecDeque::new(), timers: BTreeSet::new(), writes: 0 }
     }
 }
 
@@ -56,15 +57,22 @@ impl<K: Clone + Hash + Ord> Schedule<K> {
     }
 
     pub fn begin_write(&mut self, key: &K) {
+        self.writes += 1;
         self.slots.entry(key.clone()).or_default().writes += 1;
     }
 
     /// Says whether it was the key's last write in flight.
     pub fn end_write(&mut self, key: &K) -> bool {
+        self.writes -= 1;
         self.slots.get_mut(key).is_none_or(|slot| {
             slot.writes = slot.writes.saturating_sub(1);
             slot.writes == 0
         })
+    }
+
+    /// How many writes of all keys are in flight.
+    pub fn writes(&self) -> usize {
+        self.writes
     }
 
     pub fn is_writing(&self, key: &K) -> bool {

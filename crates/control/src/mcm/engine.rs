@@ -31,10 +31,12 @@ use crate::schedule::Schedule;
 
 /// How many plans are made before requests and watches get the thread back.
 const PLANS_PER_TURN: usize = 64;
+/// With this many writes in flight, a plan would only wait and grow stale, so it is made later.
+const WRITE_BACKLOG: usize = 64;
 const LETTERS_PER_TURN: usize = 512;
 const MAX_SLEEP: Duration = Duration::from_secs(30);
-/// How often the standing is looked at while something is down.
-const FROZEN_SLEEP: Duration = Duration::from_millis(100);
+/// How often the standing is looked at while something is down or slow.
+const SHORT_SLEEP: Duration = Duration::from_millis(100);
 const MAX_FREEZES_KEPT: usize = 1000;
 
 /// What the engine shares with its tasks and the HTTP server.
@@ -246,9 +248,12 @@ impl Engine {
             self.mode == Mode::Working || (self.mode == Mode::Frozen && self.standing.freeze == Some(Freeze::Target));
         if !may_plan {
             self.agenda.recount.clear();
-            return FROZEN_SLEEP;
+            return SHORT_SLEEP;
         }
         for _ in 0..PLANS_PER_TURN {
+            if self.agenda.schedule.writes() >= WRITE_BACKLOG {
+                return SHORT_SLEEP;
+            }
             let now = Timestamp::now();
             self.recount(now);
             let Some((key, queued_at)) = self.agenda.schedule.next(now) else { break };
@@ -265,7 +270,7 @@ impl Engine {
             .schedule
             .next_due()
             .map(|due| due.duration_since(Timestamp::now()).try_into().unwrap_or_default());
-        until_due.unwrap_or(MAX_SLEEP).min(if self.mode == Mode::Working { MAX_SLEEP } else { FROZEN_SLEEP })
+        until_due.unwrap_or(MAX_SLEEP).min(if self.mode == Mode::Working { MAX_SLEEP } else { SHORT_SLEEP })
     }
 
     fn plan(&mut self, key: &Key, now: Timestamp) {

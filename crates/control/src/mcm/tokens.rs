@@ -15,6 +15,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::calls::failure;
 use super::engine::{Engine, Shared};
 use crate::cluster::{ApiError, Filter};
+use crate::gate::Needs;
 
 const RETRY: Duration = Duration::from_secs(1);
 /// The original signs its tokens with this word.
@@ -156,7 +157,7 @@ impl Engine {
 
 async fn discard(shared: &Shared, held: Held, holder: &str) -> Result<(), ApiError> {
     let _slot = shared.target().slot().await;
-    shared.gate.pass()?;
+    shared.gate.pass(Needs::Both)?;
     let uid = match held.uid {
         Some(uid) => Some(uid),
         None => {
@@ -186,7 +187,7 @@ pub async fn ensure(
     let mut names = known.into_iter().chain((0..=u8::MAX).map(|attempt| token::name(&holder, attempt))).peekable();
     let mut secret = random_secret();
     while let Some(name) = names.peek() {
-        shared.gate.pass()?;
+        shared.gate.pass(Needs::Both)?;
         let live = if may_exist { target.get::<Secret>(token::NAMESPACE, name).await? } else { None };
         *held = Some(Held { name: name.clone(), uid: None, class_version: class_version.clone() });
         let found = match live {

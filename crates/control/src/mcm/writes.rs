@@ -224,7 +224,7 @@ async fn send<T: Cached>(
     let answer = async {
         match needs {
             Some(needs) => shared.gate.confirm(needs).await?,
-            None => shared.gate.pass()?,
+            None => shared.gate.pass(Needs::target_if(T::IN_TARGET))?,
         }
         if fenced.is_some_and(|fenced| Timestamp::now() >= fenced.valid_until()) {
             return Err(ApiError::Withheld);
