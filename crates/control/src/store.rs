@@ -141,7 +141,8 @@ impl<T: Object> Store<T> {
                 index.names.entry(value.into()).or_default().insert(key.clone());
             }
         }
-        let object = Arc::new(object);
+        // A copy has none of the spare capacity that decoding leaves in every list.
+        let object = Arc::new(object.clone());
         self.items.insert(key, object.clone());
         Change { old, new: Some(object) }
     }

@@ -25,7 +25,7 @@ use crate::memo::Memo;
 use crate::provider::{Authority, ensure_authority};
 
 const FORM: &str = "application/x-www-form-urlencoded; charset=utf-8";
-const PAGE_SIZE: usize = 500;
+const PAGE_SIZE: usize = 250;
 /// Several times the largest page of instances.
 const MAX_REPLY_BYTES: usize = 64 << 20;
 

@@ -15,12 +15,12 @@ use crate::rig::*;
 async fn a_listing_follows_short_pages_and_holds_only_vms_with_both_tags() {
     let (ec2, client) = start().await;
     ec2.configure(|config| config.short_pages = true);
-    let ids = BTreeSet::from_iter(plant(&ec2, 800));
+    let ids = BTreeSet::from_iter(plant(&ec2, 400));
     for tag in [CLUSTER_TAG, ROLE_TAG] {
         ec2.plant(Instance::tagged([(tag, "1")]));
     }
     let listed = client.list().await.unwrap();
-    assert_eq!((listed.len(), ec2.ledger().total()), (800, 3));
+    assert_eq!((listed.len(), ec2.ledger().total()), (400, 3));
     assert_eq!(listed.into_iter().map(|vm| vm.id).collect::<BTreeSet<_>>(), ids);
 }
 
