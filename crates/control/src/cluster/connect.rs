@@ -42,7 +42,9 @@ impl Cluster {
     /// Reads the configuration. No request is made, so it succeeds while the server is down.
     pub async fn connect(source: &Source) -> Result<Self, ConnectError> {
         let mut config = match source {
-            Source::InCluster => kube::Config::incluster().map_err(ConnectError::from)?,
+            Source::InCluster => kube::Config::incluster().map_err(|error| {
+                ConnectError::from(format_args!("{error}; outside a pod, name a kubeconfig with --target-kubeconfig"))
+            })?,
             Source::Kubeconfig { path, context } => {
                 let file =
                     path.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from).map_err(ConnectError::from)?;

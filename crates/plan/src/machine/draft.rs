@@ -167,6 +167,10 @@ impl<'a> Draft<'a> {
         if let Some(reason) = self.view.class.no_access.as_ref().filter(|_| needs_cloud) {
             return Held(Some(reason.clone()));
         }
+        if matches!(kind, CallKind::Recheck(_)) {
+            // It serves as the poll too. Otherwise a cloud slower than the poll period would starve it.
+            self.plan.actions.retain(|action| !matches!(action, Action::Call(Call::ReadVm(_))));
+        }
         let failed = self.failure(kind);
         let running_since = self.view.memo.in_flight(kind);
         let asked =
