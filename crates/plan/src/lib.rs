@@ -13,6 +13,7 @@ mod plan;
 pub mod pool;
 pub mod reason;
 pub mod record;
+pub mod remote;
 pub mod sighting;
 pub mod standing;
 pub mod timeouts;
