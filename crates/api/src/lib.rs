@@ -4,6 +4,8 @@
 //! The core kinds hold only the fields in use, which keeps the caches small; all writes are
 //! patches, so the other fields are never lost.
 
+pub mod caph;
+pub mod capi;
 pub mod core;
 pub mod crd;
 pub mod duration;

@@ -40,13 +40,17 @@ pub trait Object: Clone + Debug + Default + PartialEq + Serialize + DeserializeO
 
     /// A reference that makes this object the controller of another.
     fn as_controller(&self) -> OwnerReference {
+        OwnerReference { controller: true, block_owner_deletion: true, ..self.as_owner() }
+    }
+
+    /// A reference that makes this object one of the owners of another.
+    fn as_owner(&self) -> OwnerReference {
         OwnerReference {
             api_version: Self::KIND.api_version.into(),
             kind: Self::KIND.name.into(),
             name: self.meta().name.clone(),
             uid: self.meta().uid.clone(),
-            controller: true,
-            block_owner_deletion: true,
+            ..OwnerReference::default()
         }
     }
 }
@@ -160,6 +164,11 @@ impl Meta {
         self.owner_references.iter().find(|owner| owner.controller)
     }
 
+    /// The name of the owner of a kind. A move changes UIDs, and versions differ, so neither counts.
+    pub fn owner(&self, kind: Kind) -> Option<&str> {
+        self.owner_references.iter().find(|owner| owner.is_of(kind)).map(|owner| owner.name.as_str())
+    }
+
     /// When the object was created; the epoch for one that was never stored.
     pub fn created(&self) -> jiff::Timestamp {
         self.creation_timestamp.unwrap_or_default().get()
@@ -186,7 +195,16 @@ pub struct OwnerReference {
     /// The owner's UID.
     pub uid: String,
     /// Whether the owner manages the object.
+    #[serde(skip_serializing_if = "crate::is_zero")]
     pub controller: bool,
     /// Whether foreground deletion of the owner waits for the object.
+    #[serde(skip_serializing_if = "crate::is_zero")]
     pub block_owner_deletion: bool,
+}
+
+impl OwnerReference {
+    /// Whether the owner is of a kind, in whichever version.
+    pub fn is_of(&self, kind: Kind) -> bool {
+        self.kind == kind.name && self.api_version.split('/').next() == kind.api_version.split('/').next()
+    }
 }

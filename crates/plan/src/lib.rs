@@ -3,9 +3,11 @@
 //! Nothing here reads a clock, draws a random number or does I/O, so a timer, an event and a
 //! restart all run the same code, and tests and the model check can drive it directly.
 
+pub mod caph;
 pub mod census;
 pub mod class;
 pub mod fence;
+pub mod hcloud;
 pub mod machine;
 pub mod node;
 pub mod orphan;

@@ -45,20 +45,20 @@ impl<A> Plan<A> {
 /// Only what differs from the snapshot is sent. Except for a creation, the write fails if the
 /// object has changed since the snapshot, so a plan holds at most one write for each object.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Write {
+pub enum Write<O = AnyObject> {
     /// Creates the object. Without a name, it gets one from `generate_name`.
-    Create(AnyObject),
+    Create(O),
     /// Changes anything but the status.
-    Update(AnyObject),
+    Update(O),
     /// Changes the status.
-    UpdateStatus(AnyObject),
+    UpdateStatus(O),
     /// Requests deletion.
-    Delete(AnyObject),
+    Delete(O),
 }
 
-impl Write {
+impl<O> Write<O> {
     /// The object that is written.
-    pub fn object(&self) -> &AnyObject {
+    pub fn object(&self) -> &O {
         let (Self::Create(object) | Self::Update(object) | Self::UpdateStatus(object) | Self::Delete(object)) = self;
         object
     }
@@ -79,6 +79,8 @@ macro_rules! any_object {
         })*
     };
 }
+
+pub(crate) use any_object;
 
 any_object! {
     Deployment(MachineDeployment),

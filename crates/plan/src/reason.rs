@@ -129,12 +129,18 @@ causes! {
     Problem SecretMissing: "A Secret of the MachineClass is missing",
         "Resumes as soon as the Secret exists.",
         "Create the Secret in the class's namespace, or correct the reference.";
+    Problem SecretUnusable: "A Secret is missing or incomplete",
+        "Resumes as soon as the Secret is corrected.",
+        "Create the Secret in the object's namespace, with the key that the message names.";
+    Problem NameClash: "Something else in the cloud has this name",
+        "Neither adopts nor changes it, and looks again now and then.",
+        "Use another name or project, or remove the leftover. If a balancer, network or placement group is this cluster's, annotate the HetznerCluster with herdsman/take-over=true.";
     Problem InvalidClass: "The MachineClass is not usable",
         "Resumes as soon as the class or its Secret is corrected.",
         "Correct the field or Secret key that the message names.";
     Problem CredentialsRefused: "The cloud refuses the credentials",
         "Retries ever more slowly, and at once when the Secret changes.",
-        "Put working credentials into the class's Secret.";
+        "Put working credentials into the Secret.";
     Problem PermissionDenied: "The credentials lack a permission",
         "Retries ever more slowly, and at once when the Secret changes.",
         "Allow the call that the message names in the cloud's access policy.";
@@ -149,7 +155,7 @@ causes! {
         "Ask the cloud for a higher limit, or free some of it.";
     Problem CloudRefused: "The cloud refused the request",
         "Retries ever more slowly, and at once when the class changes.",
-        "Correct what the cloud's message names, usually in the class's providerSpec.";
+        "Correct what the cloud's message names, usually in the class or the machine template.";
     Problem CloudUnavailable: "The cloud does not answer",
         "Retries, and concludes nothing from the silence.",
         "Check the cloud's status page and the controller's route to its API.";
@@ -174,6 +180,9 @@ causes! {
     Problem NodeNameTaken: "Another VM's Node has this machine's node name",
         "Leaves that Node alone, and replaces the machine at the deadline.",
         "Delete the Node if it is a leftover.";
+    Problem ProvisioningFailed: "The server could not be provisioned",
+        "Asks the MachineHealthCheck to have the machine replaced.",
+        "Act on the cause in the message. Without a health check, delete the Machine.";
     Problem CreationTimedOut: "The machine did not join in time",
         "Has the machine replaced. A Machine outside a set stays until it is deleted.",
         "Act on the cause in the message, or raise creationTimeout.";
@@ -204,6 +213,15 @@ causes! {
     Problem NodeMissing: "The Node no longer exists",
         "Replaces the machine at the deadline unless the Node registers again.",
         "Restart the kubelet, or delete the Machine.";
+    Problem TargetUnhealthy: "The load balancer gets no good answer from an API server",
+        "Leaves the target in place. The balancer sends it traffic again once it passes the check.",
+        "Look into the API server and its etcd on the machine that the message names.";
+    Problem CheckRefused: "The load balancer's check was not changed",
+        "Keeps the last check that worked. Tries again when the wanted check or the targets change.",
+        "Correct controlPlaneLoadBalancer.healthCheck, or make the API servers answer it without credentials.";
+    Problem WorkloadUnreachable: "The workload cluster does not answer",
+        "Keeps trying. Machines are still created and deleted, and no orphan of the cluster is collected.",
+        "Check the control planes, the load balancer, and the kubeconfig Secret.";
     Problem RepairQueued: "Waiting for its turn to be replaced",
         "Replaces one machine of a pool at a time, once all the others are Running or Unknown.",
         "See to the pool's machines that are starting or stopping, or delete this Machine.";
@@ -225,6 +243,27 @@ causes! {
     Routine Throttled: "Waiting for the cloud's rate limit",
         "Sends the call as soon as the limit allows. The wait counts toward no timeout.",
         "Wait, or ask the cloud for a higher request rate.";
+    Routine Paused: "Paused",
+        "Does nothing, not even a deletion, until the pause ends.",
+        "Set spec.paused of the Cluster to false, or remove the annotation cluster.x-k8s.io/paused.";
+    Routine AwaitingOwner: "Waiting for Cluster API",
+        "Begins once Cluster API has set the owner and made the bootstrap data.",
+        "If it lasts, look at the Cluster or Machine with clusterctl describe.";
+    Routine AwaitingCluster: "Waiting for the cluster's infrastructure",
+        "Goes on once the network, placement groups and load balancer are there.",
+        "If it lasts, explain the HetznerCluster.";
+    Routine AwaitingAnnotation: "A change of the load balancer waits for the control planes",
+        "Makes the change once all of them bear the annotation. Everything else goes on.",
+        "Put the annotation that the message names into the machine template, and roll the control plane.";
+    Routine Booting: "The server is booting",
+        "Gives up on the machine at the deadline.",
+        "Wait.";
+    Routine AwaitingApiServer: "Waiting for the API server",
+        "Goes on as soon as it answers.",
+        "If it lasts, look at cloud-init and kubeadm on the control plane.";
+    Routine Rebooting: "Rebooted, in the hope of a cure",
+        "Reboots again or has the machine replaced at the deadline, unless the Node recovers.",
+        "Wait.";
     Routine Launching: "Launching the VM",
         "Records the VM as soon as the cloud has named it.",
         "Wait.";

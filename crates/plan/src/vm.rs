@@ -69,6 +69,8 @@ pub struct Vm {
     pub claim: Option<Claim>,
     /// Its network interfaces, which some classes adjust after the launch.
     pub interfaces: Vec<Interface>,
+    /// What only Hetzner Cloud says of it.
+    pub server: Option<Box<crate::hcloud::Server>>,
 }
 
 /// Whether a VM runs.
@@ -182,12 +184,22 @@ pub enum Fault {
     Permission,
     /// The image does not exist.
     ImageMissing,
+    /// More than one image goes by the name.
+    ImageAmbiguous,
+    /// The cloud has no such size of VM.
+    TypeMissing,
+    /// An SSH key is not stored at the cloud.
+    KeyMissing,
+    /// The cloud allows the name only once, and something has it.
+    NameTaken,
     /// The cloud does not know the VM, perhaps only not yet.
     VmUnknown,
     /// An earlier launch for this machine succeeded, with a request that differed.
     AlreadyLaunched,
     /// An earlier launch for this machine succeeded, and its VM has ended.
     LaunchEnded,
+    /// The request can never succeed as it is.
+    Invalid,
     /// Refused for another cause. It had no effect.
     Refused,
     /// No answer, or an error of the cloud's own. It may have had its effect.
@@ -213,7 +225,14 @@ impl From<&CloudError> for Reason {
             Fault::Permission => Cause::PermissionDenied,
             Fault::AlreadyLaunched => Cause::LaunchUnconfirmed,
             Fault::LaunchEnded => Cause::VmGone,
-            Fault::ImageMissing | Fault::VmUnknown | Fault::Refused => Cause::CloudRefused,
+            Fault::NameTaken => Cause::NameClash,
+            Fault::ImageMissing
+            | Fault::ImageAmbiguous
+            | Fault::TypeMissing
+            | Fault::KeyMissing
+            | Fault::VmUnknown
+            | Fault::Invalid
+            | Fault::Refused => Cause::CloudRefused,
             Fault::Unavailable => Cause::CloudUnavailable,
         };
         Reason::new(cause, &error.message)

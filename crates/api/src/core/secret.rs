@@ -18,10 +18,19 @@ pub struct Secret {
     /// What the Secret is for.
     #[serde(rename = "type")]
     pub kind: String,
+    /// Whether its contents are fixed.
+    pub immutable: bool,
     /// The Secret's contents.
     pub data: BTreeMap<String, SecretBytes>,
 }
 object!(Secret, "v1", "secrets");
+
+impl Secret {
+    /// The text under a key, as [`SecretBytes::text`] gives it.
+    pub fn text(&self, key: &str) -> Option<&str> {
+        self.data.get(key)?.text()
+    }
+}
 
 /// Bytes that must not be shown: their `Debug` form hides them.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -31,6 +40,11 @@ impl SecretBytes {
     /// The bytes, for sending to where they belong.
     pub fn expose(&self) -> &[u8] {
         &self.0
+    }
+
+    /// The bytes without the byte order mark and line ends that editors add, unless they are blank or not UTF-8.
+    pub fn text(&self) -> Option<&str> {
+        Some(str::from_utf8(&self.0).ok()?.trim_start_matches('\u{feff}').trim()).filter(|text| !text.is_empty())
     }
 }
 

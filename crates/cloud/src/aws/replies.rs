@@ -156,6 +156,7 @@ impl Instance {
         interfaces.sort_by(|a, b| (a.device_index, &a.id).cmp(&(b.device_index, &b.id)));
         interfaces.shrink_to_fit();
         Vm {
+            server: None,
             provider_id: ids::provider_id(region, &self.instance_id),
             name: self.tag(NAME_TAG).unwrap_or_default().into(),
             owner: self.tag(OWNER_TAG).map(String::from),

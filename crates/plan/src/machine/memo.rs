@@ -98,8 +98,17 @@ impl Backoff {
     pub fn after(earlier: Option<&Self>, failure: Failure, cap: SignedDuration, now: Timestamp) -> Self {
         let count = earlier.map_or(1, |earlier| earlier.count.saturating_add(1));
         let (first, cap) = match failure.fault {
-            Some(Fault::Capacity | Fault::Quota | Fault::Credentials | Fault::Permission) => (2000, cap),
-            Some(Fault::Refused | Fault::ImageMissing) => (1000, cap),
+            Some(Fault::Capacity | Fault::Quota | Fault::Credentials | Fault::Permission | Fault::NameTaken) => {
+                (2000, cap)
+            }
+            Some(
+                Fault::Refused
+                | Fault::Invalid
+                | Fault::ImageMissing
+                | Fault::ImageAmbiguous
+                | Fault::TypeMissing
+                | Fault::KeyMissing,
+            ) => (1000, cap),
             _ => (250, cap.min(Self::SHORT_CAP)),
         };
         let wait = SignedDuration::from_millis(first << (count - 1).min(20)).min(cap);

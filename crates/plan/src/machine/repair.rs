@@ -177,7 +177,7 @@ impl Draft<'_> {
                 (rivals, node, Ok(clearance)) => rivals.and(node).map(|()| clearance)?,
             }
         } else {
-            fence::clear_unlaunched(view.machine, &why, view.standing, self.now)
+            fence::clear_unlaunched(view.machine.vm_id(), &why, view.standing, self.now)
                 .map_err(|refusal| Held(refusal.reason()))?
         };
         let code = self.machine.status.last_operation.error_code;

@@ -3,12 +3,18 @@
 //! A [`Clearance`] can be made only here, and terminating, evicting and giving up on a machine
 //! each take one. It carries the evidence that goes into the log and the event.
 
+mod act;
+mod resource;
+
 use std::marker::PhantomData;
 
+use herdsman_api::Meta;
 use herdsman_api::keys::label;
 use herdsman_api::mcm::Machine;
 use jiff::{SignedDuration, Timestamp};
 
+pub use self::act::*;
+pub use self::resource::clear_resource;
 use crate::reason::{Cause, Reason};
 use crate::standing::{Freeze, Standing, after};
 use crate::vm::{Claim, Vm, VmLook};
@@ -19,48 +25,6 @@ pub const FRESH: SignedDuration = SignedDuration::from_secs(10);
 
 /// How long a sweep's finding stands. A Machine or a Ready Node may have appeared since.
 pub const PROOF_LIFE: SignedDuration = SignedDuration::from_secs(30);
-
-/// The kinds of destructive act.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum ActKind {
-    /// See [`Terminate`].
-    Terminate,
-    /// See [`Drain`].
-    Drain,
-    /// See [`Replace`].
-    Replace,
-}
-
-/// A kind of destructive act, as a type, so that a clearance for one cannot pass for another.
-pub trait Act {
-    /// The same kind, as a value.
-    const KIND: ActKind;
-    /// The reason of the event that records it.
-    const EVENT: &'static str;
-}
-
-/// Ending a VM.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Terminate {}
-/// Cordoning a Node and removing its pods.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Drain {}
-/// Giving up on a machine, so that its set deletes it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Replace {}
-
-impl Act for Terminate {
-    const KIND: ActKind = ActKind::Terminate;
-    const EVENT: &'static str = "TerminatingVm";
-}
-impl Act for Drain {
-    const KIND: ActKind = ActKind::Drain;
-    const EVENT: &'static str = "DrainingNode";
-}
-impl Act for Replace {
-    const KIND: ActKind = ActKind::Replace;
-    const EVENT: &'static str = "ReplacingMachine";
-}
 
 /// Leave to carry out an act on one VM.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -73,7 +37,11 @@ pub struct Clearance<A> {
 }
 
 impl<A> Clearance<A> {
-    /// The VM that the act concerns.
+    fn new(vm_id: &str, evidence: String, valid_until: Timestamp, needs_target: bool) -> Self {
+        Self { vm_id: vm_id.into(), evidence, valid_until, needs_target, act: PhantomData }
+    }
+
+    /// The cloud's ID for the VM, or whatever else the act concerns.
     pub fn vm_id(&self) -> &str {
         &self.vm_id
     }
@@ -121,6 +89,8 @@ impl Refusal {
 pub enum Warrant<'a> {
     /// The machine that it belongs to asks, for the cause given.
     Machine(&'a Machine, &'a str),
+    /// The same under Cluster API: the machine's metadata, the server that it names, and the cause.
+    Server(&'a Meta, Option<&'a str>, &'a str),
     /// The sweep has proved it to be this controller's orphan.
     Orphan(&'a OrphanProof),
     /// A person has confirmed it, having seen this claim on it.
@@ -148,6 +118,7 @@ pub fn clear<A: Act>(
 ) -> Result<Clearance<A>, Refusal> {
     let needs_target = match warrant {
         Warrant::Machine(machine, _) => !is_force_deleted(machine),
+        Warrant::Server(..) => false,
         Warrant::Orphan(proof) => !proof.never_joined,
         Warrant::Person(_) => true,
     };
@@ -169,32 +140,20 @@ pub fn clear<A: Act>(
         Some(Vm { state, claim: None, .. }) => format!("{state}, with no claim"),
         Some(Vm { state, claim: Some(claim), .. }) => format!("{state}, with claim {claim}"),
     };
-    Ok(Clearance {
-        vm_id: vm_id.into(),
-        evidence: format!("{why}; at {:.0} VM {vm_id} was {seen}", look.at),
-        valid_until,
-        needs_target,
-        act: PhantomData,
-    })
+    Ok(Clearance::new(vm_id, format!("{why}; at {:.0} VM {vm_id} was {seen}", look.at), valid_until, needs_target))
 }
 
 /// Decides whether a machine that has no VM may be given up on.
 pub fn clear_unlaunched(
-    machine: &Machine,
+    named_vm: Option<&str>,
     why: &str,
     standing: &Standing,
     now: Timestamp,
 ) -> Result<Clearance<Replace>, Refusal> {
-    match (standing.freeze, machine.vm_id()) {
+    match (standing.freeze, named_vm) {
         (Some(freeze), _) => Err(Refusal::Frozen(freeze)),
         (None, Some(_)) => Err(Refusal::StaleRead),
-        (None, None) => Ok(Clearance {
-            vm_id: String::new(),
-            evidence: format!("{why}; it has no VM"),
-            valid_until: after(now, FRESH),
-            needs_target: true,
-            act: PhantomData,
-        }),
+        (None, None) => Ok(Clearance::new("", format!("{why}; it has no VM"), after(now, FRESH), true)),
     }
 }
 
@@ -215,12 +174,14 @@ fn check_ownership<'a>(
     standing: &Standing,
 ) -> Result<&'a str, Refusal> {
     let claim = vm.and_then(|vm| vm.claim.as_ref());
+    let is_entitled = |machine: &Meta, named_vm: Option<&str>| {
+        let own = Claim::of(machine);
+        let outranks = if named_vm == Some(vm_id) { claim <= Some(&own) } else { claim == Some(&own) };
+        outranks && !machine.is_superseded()
+    };
     let (ours, why) = match warrant {
-        Warrant::Machine(machine, why) => {
-            let own = Claim::of(&machine.metadata);
-            let entitled = if machine.vm_id() == Some(vm_id) { claim <= Some(&own) } else { claim == Some(&own) };
-            (entitled && !machine.is_superseded(), why)
-        }
+        Warrant::Machine(machine, why) => (is_entitled(&machine.metadata, machine.vm_id()), why),
+        Warrant::Server(machine, named_vm, why) => (is_entitled(machine, named_vm), why),
         Warrant::Orphan(proof) => {
             let owner = vm.and_then(|vm| vm.owner.as_ref());
             (owner == Some(&standing.owner) && claim == proof.claim.as_ref(), proof.evidence.as_str())
