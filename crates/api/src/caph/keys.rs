@@ -30,6 +30,22 @@ pub mod annotation {
     pub const CHECK_CHANGE: &str = "herdsman/check-change";
     /// On a HetznerCluster: a person says that what bears its name in the cloud is its own.
     pub const TAKE_OVER: &str = "herdsman/take-over";
+    /// On a HetznerCluster: provider IDs of hosts start with `hrobot://`.
+    pub const ROBOT_PROVIDER_ID: &str = "capi.syself.com/use-hrobot-provider-id-for-baremetal";
+    /// On a Cluster or a bare-metal machine: the hostname follows the server, not the machine.
+    pub const CONSTANT_HOSTNAME: &str = "capi.syself.com/constant-bare-metal-hostname";
+    /// On a bare-metal machine: the namespace and name of its host.
+    pub const HOST: &str = "infrastructure.cluster.x-k8s.io/HetznerBareMetalHost";
+    /// On a host: asks for a reboot, and is removed after it.
+    pub const REBOOT: &str = "capi.syself.com/reboot";
+    /// On a host: the WWNs of disks to erase before the next install, or `all`.
+    pub const WIPE_DISK: &str = "capi.syself.com/wipe-disk";
+    /// On a host: a disk that fails the health check only draws a warning.
+    pub const IGNORE_CHECK_DISK: &str = "capi.syself.com/ignore-check-disk";
+    /// On a host: since when it is set aside. Removing it releases the host.
+    pub const PERMANENT_ERROR: &str = "capi.syself.com/permanent-error";
+    /// On a host: what the controller must remember and `spec.status` has no field for.
+    pub const HOST_MEMO: &str = "herdsman/host";
 }
 
 /// Finalizers.

@@ -10,7 +10,7 @@ mod volume;
 
 pub use lease::{Lease, LeaseSpec};
 pub use namespace::Namespace;
-pub use node::{AttachedVolume, Node, NodeCondition, NodeSpec, NodeStatus, Taint, vm_id};
+pub use node::{AttachedVolume, Node, NodeCondition, NodeSpec, NodeStatus, SystemInfo, Taint, vm_id};
 pub use pod::{
     BudgetSpec, BudgetStatus, ClaimSource, Pod, PodDisruptionBudget, PodPhase, PodSpec, PodStatus, PodVolume,
 };

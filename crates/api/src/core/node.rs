@@ -103,6 +103,18 @@ pub struct NodeStatus {
     pub capacity: BTreeMap<String, Quantity>,
     /// The volumes that are attached to the VM.
     pub volumes_attached: Vec<AttachedVolume>,
+    /// The system that the kubelet runs on.
+    pub node_info: SystemInfo,
+}
+
+/// The system that a kubelet runs on.
+#[serde_with::apply(_ => #[serde(skip_serializing_if = "crate::is_zero")])]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SystemInfo {
+    /// The kernel's ID for this boot.
+    #[serde(rename = "bootID")]
+    pub boot_id: String,
 }
 
 /// A volume that is attached to a VM.

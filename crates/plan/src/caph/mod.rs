@@ -5,12 +5,14 @@
 mod attempts;
 pub mod conditions;
 mod lineage;
+pub mod metal;
 pub mod remediation;
 mod sheet;
 
 pub use attempts::{Attempts, Call};
 use herdsman_api::caph::{
-    HCloudMachine, HCloudMachineTemplate, HCloudRemediation, HetznerBareMetalRemediation, HetznerCluster,
+    HCloudMachine, HCloudMachineTemplate, HCloudRemediation, HetznerBareMetalHost, HetznerBareMetalMachine,
+    HetznerBareMetalRemediation, HetznerCluster,
 };
 use herdsman_api::capi;
 use herdsman_api::core::Secret;
@@ -26,6 +28,8 @@ crate::plan::any_object! {
     Server(HCloudMachine),
     Template(HCloudMachineTemplate),
     ServerRemediation(HCloudRemediation),
+    Host(HetznerBareMetalHost),
+    Metal(HetznerBareMetalMachine),
     HostRemediation(HetznerBareMetalRemediation),
     Machine(capi::Machine),
     Secret(Secret),

@@ -3,8 +3,8 @@
 use herdsman_api::Object;
 use herdsman_api::caph::keys::finalizer;
 use herdsman_api::caph::{
-    HCloudMachine, HCloudMachineTemplate, HCloudRemediation, HetznerBareMetalRemediation, HetznerCluster, NewStatus,
-    OldCondition,
+    HCloudMachine, HCloudMachineTemplate, HCloudRemediation, HetznerBareMetalHost, HetznerBareMetalMachine,
+    HetznerBareMetalRemediation, HetznerCluster, NewStatus, OldCondition,
 };
 use jiff::{SignedDuration, Timestamp};
 
@@ -55,7 +55,20 @@ reporting! {
     HCloudMachine: true,
     HCloudMachineTemplate: true,
     HCloudRemediation: true,
+    HetznerBareMetalMachine: true,
     HetznerBareMetalRemediation: false,
+}
+
+impl Reporting for HetznerBareMetalHost {
+    const STATUS_IN_SPEC: bool = true;
+
+    fn conditions(&mut self) -> (&mut Vec<OldCondition>, &mut NewStatus) {
+        (&mut self.spec.status.conditions, &mut self.spec.status.v1beta2)
+    }
+
+    fn has_spec_of(&self, other: &Self) -> bool {
+        self.spec == other.spec
+    }
 }
 
 /// A plan in the making.
