@@ -5,10 +5,12 @@ use std::error::Error;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
+use herdsman_api::core::SecretBytes;
 use herdsman_plan::vm::Fault;
 
 use crate::access::Login;
 use crate::budget::lock;
+use crate::robot::{Robot, Robots};
 use crate::{Access, Account, Endpoints, Invalid, Provider, aws};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -60,6 +62,7 @@ pub(crate) struct Wire {
 /// Hands out accounts. A process needs one.
 pub struct Clouds {
     wire: Wire,
+    robots: Robots,
     accounts: Mutex<HashMap<Login, Weak<dyn Provider>>>,
 }
 
@@ -80,7 +83,11 @@ impl Clouds {
             http = http.no_proxy();
         }
         let http = http.build().map_err(|error| Invalid::new("trusted certificates", root_cause(&error)))?;
-        Ok(Self { wire: Wire { http, endpoints: Arc::new(endpoints), observer }, accounts: Mutex::default() })
+        Ok(Self {
+            wire: Wire { http, endpoints: Arc::new(endpoints), observer },
+            robots: Robots::default(),
+            accounts: Mutex::default(),
+        })
     }
 
     /// The account for a credential and region. It lives, with what its budget has learnt, as long as a clone does.
@@ -97,10 +104,16 @@ impl Clouds {
         account
     }
 
+    /// The Robot account of a webservice user. It lives as long as this value does.
+    pub fn robot(&self, user: &SecretBytes, password: &SecretBytes) -> Result<Robot, Invalid> {
+        self.robots.get(&self.wire, user, password)
+    }
+
     /// One level per provider, region and action: of several accounts the emptiest, with all their waiting calls.
     pub fn budgets(&self) -> Vec<BudgetLevel> {
         let mut levels = BTreeMap::<_, BudgetLevel>::new();
-        for level in lock(&self.accounts).values().filter_map(Weak::upgrade).flat_map(|account| account.budgets()) {
+        let accounts: Vec<_> = lock(&self.accounts).values().filter_map(Weak::upgrade).collect();
+        for level in accounts.iter().flat_map(|account| account.budgets()).chain(self.robots.budgets()) {
             levels
                 .entry((level.provider, level.region.clone(), level.action))
                 .and_modify(|merged| {
@@ -111,6 +124,18 @@ impl Clouds {
         }
         levels.into_values().collect()
     }
+}
+
+/// A reply's body, or why it cannot be had.
+pub(crate) async fn read_body(mut response: reqwest::Response, max_bytes: usize) -> Result<Vec<u8>, String> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(|error| root_cause(&error.without_url()))? {
+        if body.len() + chunk.len() > max_bytes {
+            return Err("the reply is too long".into());
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body)
 }
 
 /// The innermost error, which says what happened and, unlike the outer ones, quotes no URL.

@@ -16,6 +16,8 @@ mod memo;
 mod provider;
 mod recipe;
 mod redact;
+mod robot;
+mod ssh;
 mod user_data;
 
 pub use access::{Access, Scope, SecretData};
@@ -26,3 +28,5 @@ pub use field::Invalid;
 pub use inventory::Inventory;
 pub use provider::{Account, Authority, Launch, Provider};
 pub use recipe::Recipe;
+pub use robot::Robot;
+pub use ssh::{Shell, SshKey, SshTimeouts};

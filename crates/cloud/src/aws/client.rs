@@ -20,7 +20,7 @@ use super::params::Params;
 use super::replies::{Instance, InstancePage};
 use super::{PROVIDER, sts};
 use crate::budget::{Budget, Priority, Turn, retry_delay};
-use crate::clouds::{BudgetLevel, CallReport, Wire, root_cause};
+use crate::clouds::{BudgetLevel, CallReport, Wire, read_body, root_cause};
 use crate::memo::Memo;
 use crate::provider::{Authority, ensure_authority};
 
@@ -216,17 +216,12 @@ impl Client {
         secrets: &[&[u8]],
     ) -> Result<T, CloudError> {
         let no_answer = |error: reqwest::Error| unavailable(action, root_cause(&error.without_url()));
-        let mut response = self.wire.http.execute(request).await.map_err(no_answer)?;
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(no_answer)? {
-            if body.len() + chunk.len() > MAX_REPLY_BYTES {
-                return Err(unavailable(action, "the reply is too long"));
-            }
-            body.extend_from_slice(&chunk);
-        }
+        let response = self.wire.http.execute(request).await.map_err(no_answer)?;
+        let status = response.status();
+        let body = read_body(response, MAX_REPLY_BYTES).await.map_err(|cause| unavailable(action, cause))?;
         let text = String::from_utf8_lossy(&body);
-        if !response.status().is_success() {
-            return Err(errors::from_reply(action, response.status(), &text, secrets));
+        if !status.is_success() {
+            return Err(errors::from_reply(action, status, &text, secrets));
         }
         // The decoder's own message could quote keys or console text.
         quick_xml::de::from_str(&text).map_err(|_| unavailable(action, "the reply cannot be read"))
