@@ -1,9 +1,11 @@
 //! Simulated clouds and kubelets, and a real local control plane.
 
+pub mod calls;
 pub mod cluster;
 pub mod control_plane;
 pub mod controller;
 pub mod ec2;
+pub mod faults;
 pub mod history;
 pub mod kind;
 pub mod kubelets;
@@ -15,6 +17,7 @@ pub mod prelude;
 pub mod process;
 pub mod programs;
 pub mod proxy;
+mod serve;
 pub mod wait;
 pub mod world;
 

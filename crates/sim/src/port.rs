@@ -1,4 +1,4 @@
-//! Loopback ports for programs that must be told where to listen.
+//! Loopback ports and addresses for programs that must be told where to listen.
 
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, UdpSocket};
 use std::ops::Range;
@@ -43,6 +43,34 @@ impl Port {
     /// The port as a plain HTTP address, without a trailing slash.
     pub fn url(&self) -> String {
         format!("http://{}", self.address)
+    }
+}
+
+/// The UDP port that, on the first address of a /24, reserves that block. It is none of the [`CANDIDATES`].
+const BLOCK_PORT: u16 = CANDIDATES.start - 1;
+
+/// A source of loopback addresses that no other source, in any process, hands out while this one lives.
+#[derive(Debug, Default)]
+pub struct Addresses {
+    unused: Vec<Ipv4Addr>,
+    reservations: Vec<UdpSocket>,
+}
+
+impl Addresses {
+    /// An address in 127.0.0.0/8, outside 127.0.0.0/16, that this source has not handed out before.
+    pub fn take(&mut self) -> Result<Ipv4Addr> {
+        for _ in 0..1000 {
+            if let Some(address) = self.unused.pop() {
+                return Ok(address);
+            }
+            let (second, third) = (rand::random_range(1..255), rand::random());
+            let host = |last| Ipv4Addr::new(127, second, third, last);
+            if let Ok(reservation) = UdpSocket::bind((host(1), BLOCK_PORT)) {
+                self.reservations.push(reservation);
+                self.unused.extend((1..255).rev().map(host));
+            }
+        }
+        anyhow::bail!("no address in 127.0.0.0/8 is free")
     }
 }
 

@@ -1,11 +1,9 @@
 //! The history of calls.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
 use jiff::Timestamp;
 
-use super::{Action, Params, error::THROTTLED};
+use super::{Action, ApiError, Params, error::THROTTLED};
+use crate::calls::{ApiCall, Outcome};
 
 /// One request and what became of it.
 #[derive(Clone, Debug)]
@@ -30,26 +28,27 @@ pub struct Call {
     pub outcome: Outcome,
 }
 
-/// How a call was answered.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Outcome {
-    /// Not yet.
-    InFlight,
-    /// With success.
-    Ok,
-    /// With this error code.
-    Error(String),
-    /// By closing the connection.
-    Dropped,
-}
-
 impl Call {
     /// The error code it was answered with.
     pub fn error_code(&self) -> Option<&str> {
-        match &self.outcome {
-            Outcome::Error(code) => Some(code),
-            _ => None,
-        }
+        self.outcome.error_code()
+    }
+}
+
+impl ApiCall for Call {
+    type Action = Action;
+    type Error = ApiError;
+
+    fn sequence(&self) -> usize {
+        self.sequence
+    }
+
+    fn action(&self) -> Action {
+        self.action
+    }
+
+    fn outcome(&self) -> &Outcome {
+        &self.outcome
     }
 }
 
@@ -64,55 +63,10 @@ pub struct Termination {
     pub time: Timestamp,
 }
 
-/// A snapshot of the history of calls.
-#[derive(Clone, Debug)]
-pub struct Ledger {
-    pub(super) calls: Vec<Arc<Call>>,
-    pub(super) peak_live: usize,
-}
+/// A snapshot of the history of EC2 calls.
+pub type Ledger = crate::calls::Ledger<Call>;
 
 impl Ledger {
-    /// All calls, in order of arrival.
-    pub fn calls(&self) -> impl DoubleEndedIterator<Item = &Call> {
-        self.calls.iter().map(Arc::as_ref)
-    }
-
-    /// The calls of one action.
-    pub fn calls_to(&self, action: Action) -> impl DoubleEndedIterator<Item = &Call> {
-        self.calls().filter(move |call| call.action == action)
-    }
-
-    /// Only the calls that arrived after those of an earlier snapshot.
-    pub fn since(mut self, earlier: &Self) -> Self {
-        let last = earlier.calls.last().map(|call| call.sequence);
-        self.calls.retain(|call| Some(call.sequence) > last);
-        self
-    }
-
-    /// The number of calls, refused ones included.
-    pub fn total(&self) -> usize {
-        self.calls.len()
-    }
-
-    /// The number of calls of one action, refused ones included.
-    pub fn count(&self, action: Action) -> usize {
-        self.calls_to(action).count()
-    }
-
-    /// The number of calls of each action that was called.
-    pub fn counts(&self) -> BTreeMap<Action, usize> {
-        let mut counts = BTreeMap::new();
-        for call in self.calls() {
-            *counts.entry(call.action).or_default() += 1;
-        }
-        counts
-    }
-
-    /// The number of calls answered with this error code.
-    pub fn errors(&self, code: &str) -> usize {
-        self.calls().filter(|call| call.error_code() == Some(code)).count()
-    }
-
     /// The number of throttled calls.
     pub fn refused(&self) -> usize {
         self.errors(THROTTLED)
@@ -140,10 +94,5 @@ impl Ledger {
                 })
             })
             .collect()
-    }
-
-    /// The most instances, planted ones included, that were ever live at once since the start.
-    pub fn peak_live(&self) -> usize {
-        self.peak_live
     }
 }

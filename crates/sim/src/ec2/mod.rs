@@ -36,8 +36,10 @@ pub use config::Ec2Config;
 pub use error::ApiError;
 pub use faults::{Calls, Fault};
 pub use instance::{Check, Instance, InstanceState, NetworkInterface, ScheduledEvent, StateReason, StatusChecks};
-pub use ledger::{Call, Ledger, Outcome, Termination};
+pub use ledger::{Call, Ledger, Termination};
 pub use params::Params;
+
+pub use crate::calls::Outcome;
 
 /// An access key that is valid from the start.
 pub const ACCESS_KEY_ID: &str = "AKIASIMULATEDEXAMPLE";
@@ -72,7 +74,7 @@ struct State {
     world: world::World,
     keys: auth::Keys,
     buckets: buckets::Levels,
-    faults: faults::Rules,
+    faults: crate::faults::Rules<Call>,
     calls: Vec<Arc<Call>>,
 }
 
@@ -164,7 +166,7 @@ impl Ec2 {
 
     /// Starts describing a fault for calls of every action.
     pub fn on_any(&self) -> Calls {
-        Calls::new(self.shared.clone())
+        self.shared.lock().faults.calls()
     }
 
     /// Makes a long-lived access key valid.

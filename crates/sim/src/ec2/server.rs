@@ -1,36 +1,24 @@
 //! The way of a request: ledger, authentication, throttling, faults, effect, reply.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use bytes::Bytes;
 use http::{Request, Response, header::CONTENT_TYPE};
 use http_body_util::{BodyExt, Full};
-use hyper::{body::Incoming, server::conn::http1, service::service_fn};
-use hyper_util::rt::TokioIo;
+use hyper::body::Incoming;
 use jiff::Timestamp;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use super::action::{self, Effect};
 use super::auth::Signature;
-use super::faults::{Failure, Stage, Strike};
 use super::xml::{self, Xml};
 use super::{Action, ApiError, Call, Outcome, Params, Shared, State};
+use crate::faults::{self, Failure, Strike};
+use crate::serve::travel;
 
 pub(super) async fn serve(listener: TcpListener, shared: Shared, stop: CancellationToken) {
-    loop {
-        let Ok((stream, _)) = listener.accept().await else {
-            // Out of descriptors, most likely, until some connections close.
-            tokio::time::sleep(super::TICK).await;
-            continue;
-        };
-        let _ = stream.set_nodelay(true);
-        let (shared, stopped) = (shared.clone(), stop.clone());
-        let service = service_fn(move |request| respond(shared.clone(), stopped.clone(), request));
-        let connection = http1::Builder::new().serve_connection(TokioIo::new(stream), service);
-        tokio::spawn(stop.clone().run_until_cancelled_owned(connection));
-    }
+    crate::serve::http(listener, stop.clone(), move |request| respond(shared.clone(), stop.clone(), request)).await;
 }
 
 /// An error closes the connection without a reply.
@@ -61,7 +49,7 @@ async fn respond(
     Ok(response.body(body.into())?)
 }
 
-async fn conclude(shared: Shared, call: Arc<Call>, signature: Option<Signature>) -> Result<Xml, Failure> {
+async fn conclude(shared: Shared, call: Arc<Call>, signature: Option<Signature>) -> Result<Xml, Failure<ApiError>> {
     let one_way = shared.lock().config.latency / 2;
     travel(one_way).await;
     let result = process(&shared, &call, signature).await;
@@ -74,24 +62,9 @@ async fn conclude(shared: Shared, call: Arc<Call>, signature: Option<Signature>)
     result
 }
 
-async fn travel(time: Duration) {
-    // Even a sleep of zero waits for the timer's next millisecond.
-    if !time.is_zero() {
-        tokio::time::sleep(time).await;
-    }
-}
-
-async fn process(shared: &Shared, call: &Arc<Call>, signature: Option<Signature>) -> Result<Xml, Failure> {
+async fn process(shared: &Shared, call: &Arc<Call>, signature: Option<Signature>) -> Result<Xml, Failure<ApiError>> {
     let strike = shared.lock().admit(call, signature.as_ref())?;
-    let strike_at = |stage| strike.as_ref().filter(|strike| strike.stage == stage);
-    if let Some(strike) = strike_at(Stage::Before) {
-        strike.land(call.clone()).await?;
-    }
-    let (call, result) = shared.lock().apply(call);
-    if let Some(strike) = strike_at(Stage::After) {
-        strike.land(call).await?;
-    }
-    Ok(result?)
+    faults::around(strike, call, || shared.lock().apply(call)).await
 }
 
 impl State {
@@ -113,7 +86,7 @@ impl State {
         call
     }
 
-    fn admit(&mut self, call: &Call, signature: Option<&Signature>) -> Result<Option<Strike>, ApiError> {
+    fn admit(&mut self, call: &Call, signature: Option<&Signature>) -> Result<Option<Strike<Call>>, ApiError> {
         if !call.action.is_sts() {
             self.keys.verify(signature)?;
         }
