@@ -205,6 +205,11 @@ impl<C: ApiCall> Strike<C> {
         self.fault.0.send_modify(|progress| progress.arrived.push(call));
     }
 
+    /// What becomes of the call; `None` while it is held.
+    pub fn verdict(&self) -> Option<Result<(), Failure<C::Error>>> {
+        self.verdict_at(&self.fault.0.borrow())
+    }
+
     fn verdict_at(&self, progress: &Progress<C>) -> Option<Result<(), Failure<C::Error>>> {
         match &self.failure {
             Some(failure) => Some(Err(failure.clone())),

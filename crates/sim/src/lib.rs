@@ -6,6 +6,7 @@ pub mod control_plane;
 pub mod controller;
 pub mod ec2;
 pub mod faults;
+pub mod hcloud;
 pub mod history;
 pub mod kind;
 pub mod kubelets;
