@@ -5,9 +5,10 @@ use std::fmt;
 
 use herdsman_api::core::{PersistentVolume, SecretBytes};
 use herdsman_api::mcm::MachineClass;
+use herdsman_plan::hcloud::MACHINE_LABEL;
 
-use crate::aws;
 use crate::field::{Field, Invalid};
+use crate::{aws, hcloud};
 
 /// The contents of a class's Secrets, merged.
 pub type SecretData = BTreeMap<String, SecretBytes>;
@@ -23,9 +24,10 @@ pub struct Access {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Login {
     Aws(aws::Login),
+    HCloud(hcloud::Login),
 }
 
-/// The tag keys that mark a cluster's VMs.
+/// What marks a cluster's VMs: tag keys, or on Hetzner Cloud the terms of a label selector.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Scope {
     pub(crate) keys: Vec<String>,
@@ -37,8 +39,18 @@ impl Access {
         let spec = provider_spec(class);
         match class.provider.as_str() {
             "AWS" => Ok(Self { login: Login::Aws(aws::Login::of(&spec, secret)?), scope: aws::scope(&spec)? }),
-            other => Err(Invalid::new("provider", format!("must be AWS, not {other:?}"))),
+            "HCloud" => {
+                let login = hcloud::Login::new("Secret key token", secret.get("token"))?;
+                Ok(Self { login: Login::HCloud(login), scope: hcloud::scope(&spec)? })
+            }
+            other => Err(Invalid::new("provider", format!("must be AWS or HCloud, not {other:?}"))),
         }
+    }
+
+    /// The servers of all Cluster API machines in a project of Hetzner Cloud, whatever their cluster.
+    pub fn hcloud(token: &SecretBytes) -> Result<Self, Invalid> {
+        let login = hcloud::Login::new("Hetzner Cloud token", Some(token))?;
+        Ok(Self { login: Login::HCloud(login), scope: Scope { keys: vec![MACHINE_LABEL.into()] } })
     }
 
     /// What marks the cluster's VMs.
@@ -50,6 +62,7 @@ impl Access {
     pub fn provider(&self) -> &'static str {
         match self.login {
             Login::Aws(_) => aws::PROVIDER,
+            Login::HCloud(_) => hcloud::PROVIDER,
         }
     }
 
@@ -57,6 +70,7 @@ impl Access {
     pub fn region(&self) -> &str {
         match &self.login {
             Login::Aws(login) => &login.region,
+            Login::HCloud(_) => hcloud::REGION,
         }
     }
 
@@ -64,6 +78,7 @@ impl Access {
     pub fn vm_id<'a>(&self, provider_id: &'a str) -> Result<&'a str, Invalid> {
         match self.login {
             Login::Aws(_) => aws::instance_id(provider_id),
+            Login::HCloud(_) => hcloud::server_id(provider_id),
         }
     }
 
@@ -71,6 +86,7 @@ impl Access {
     pub fn volume_id<'a>(&self, volume: &'a PersistentVolume) -> Option<&'a str> {
         match self.login {
             Login::Aws(_) => aws::volume_id(volume),
+            Login::HCloud(_) => hcloud::volume_id(volume),
         }
     }
 }

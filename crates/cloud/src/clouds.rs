@@ -1,17 +1,20 @@
 //! The accounts in use, and what they share.
 
+use std::any::Any;
 use std::collections::{BTreeMap, HashMap};
 use std::error::Error;
+use std::fmt::Display;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use herdsman_api::core::SecretBytes;
-use herdsman_plan::vm::Fault;
+use herdsman_plan::vm::{CloudError, Fault};
+use http::StatusCode;
 
 use crate::access::Login;
 use crate::budget::lock;
 use crate::robot::{Robot, Robots};
-use crate::{Access, Account, Endpoints, Invalid, Provider, aws};
+use crate::{Access, Account, Endpoints, Invalid, Project, Provider, aws};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
@@ -98,10 +101,17 @@ impl Clouds {
         }
         let account: Account = match &access.login {
             Login::Aws(login) => Arc::new(aws::Ec2::new(self.wire.clone(), login.clone())),
+            Login::HCloud(login) => Arc::new(Project::new(self.wire.clone(), login.clone())),
         };
         accounts.retain(|_, account| account.strong_count() > 0);
         accounts.insert(access.login.clone(), Arc::downgrade(&account));
         account
+    }
+
+    /// The same account with the calls that only Hetzner Cloud has, if it is one of that cloud's.
+    pub fn project(&self, access: &Access) -> Option<Arc<Project>> {
+        let account: Arc<dyn Any + Send + Sync> = self.account(access);
+        account.downcast().ok()
     }
 
     /// The Robot account of a webservice user. It lives as long as this value does.
@@ -124,6 +134,18 @@ impl Clouds {
         }
         levels.into_values().collect()
     }
+}
+
+/// A call whose outcome is unknown.
+pub(crate) fn unavailable(action: impl Display, problem: impl Display) -> CloudError {
+    CloudError::new(Fault::Unavailable, format!("{action}: {problem}"))
+}
+
+/// An error that is not in the cloud's own form: something on the way has answered, perhaps after passing the request on.
+pub(crate) fn bare_status(action: impl Display, status: StatusCode) -> CloudError {
+    let fault = if status == StatusCode::TOO_MANY_REQUESTS { Fault::Throttled } else { Fault::Unavailable };
+    // Only the number: Gardener would take a phrase such as "Unauthorized" for a fault of the user's.
+    CloudError::new(fault, format!("{action}: HTTP {}", status.as_u16()))
 }
 
 /// A reply's body, or why it cannot be had.

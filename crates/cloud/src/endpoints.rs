@@ -5,11 +5,13 @@ use reqwest::{Certificate, Url};
 use crate::field::Invalid;
 
 pub(crate) const CA_BUNDLE: &str = "AWS_CA_BUNDLE";
+const HCLOUD: &str = "HCLOUD_ENDPOINT";
 const ROBOT: &str = "ROBOT_ENDPOINT";
 
 /// Addresses that replace the clouds' own, and the certificates to trust.
 #[derive(Clone, Debug)]
 pub struct Endpoints {
+    pub(crate) hcloud: Option<Url>,
     pub(crate) robot: Option<Url>,
     pub(crate) ec2: Option<Url>,
     pub(crate) sts: Option<Url>,
@@ -20,7 +22,8 @@ pub struct Endpoints {
 }
 
 impl Endpoints {
-    /// Reads `ROBOT_ENDPOINT`, `AWS_ENDPOINT_URL_EC2`, `AWS_ENDPOINT_URL_STS`, `AWS_ENDPOINT_URL` and `AWS_CA_BUNDLE`.
+    /// Reads `HCLOUD_ENDPOINT`, `ROBOT_ENDPOINT`, `AWS_ENDPOINT_URL_EC2`, `AWS_ENDPOINT_URL_STS`,
+    /// `AWS_ENDPOINT_URL` and `AWS_CA_BUNDLE`.
     pub fn from_env() -> Result<Self, Invalid> {
         Self::from_variables(|name| std::env::var_os(name).map(|value| value.to_string_lossy().into_owned()))
     }
@@ -28,17 +31,20 @@ impl Endpoints {
     /// Sends every call straight to one address, whatever the environment says.
     pub fn at(url: &str) -> Result<Self, Invalid> {
         let url = parse_url("endpoint", url)?;
-        Ok(Self { robot: Some(url.clone()), ec2: Some(url.clone()), sts: Some(url), roots: None, use_proxy: false })
+        let url = || Some(url.clone());
+        Ok(Self { hcloud: url(), robot: url(), ec2: url(), sts: url(), roots: None, use_proxy: false })
     }
 
     fn from_variables(variable: impl Fn(&str) -> Option<String>) -> Result<Self, Invalid> {
         let variable = |name: &str| variable(name).filter(|value| !value.trim().is_empty());
+        let sole = |name| variable(name).map(|url| parse_url(name, &url)).transpose();
         let url = |own| {
             let mut names = [own, "AWS_ENDPOINT_URL"].into_iter();
             names.find_map(|name| Some(parse_url(name, &variable(name)?))).transpose()
         };
         Ok(Self {
-            robot: variable(ROBOT).map(|url| parse_url(ROBOT, &url)).transpose()?,
+            hcloud: sole(HCLOUD)?,
+            robot: sole(ROBOT)?,
             ec2: url("AWS_ENDPOINT_URL_EC2")?,
             sts: url("AWS_ENDPOINT_URL_STS")?,
             roots: variable(CA_BUNDLE).as_deref().map(read_roots).transpose()?,

@@ -1,5 +1,6 @@
 //! What Herdsman asks of any cloud.
 
+use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
@@ -8,6 +9,7 @@ use herdsman_api::core::SecretBytes;
 use herdsman_api::mcm::Machine;
 use herdsman_plan::fence::{Clearance, Terminate};
 use herdsman_plan::vm::{Claim, CloudError, Fault, Health, Look, Vm, VmLook, VmState};
+use jiff::Timestamp;
 
 use crate::{BudgetLevel, Recipe, Scope, Turn};
 
@@ -36,7 +38,7 @@ pub struct Launch<'a> {
 /// is harmless. A call that may have had its effect fails with [`Fault::Unavailable`] and no other
 /// fault. Any of the futures may be dropped; a request that has not been sent by then never is.
 #[async_trait]
-pub trait Provider: fmt::Debug + Send + Sync {
+pub trait Provider: Any + fmt::Debug + Send + Sync {
     /// All of a cluster's VMs, in every state. It gives way to reads of single VMs.
     async fn list(&self, scope: &Scope) -> Result<Look<Vec<Vm>>, CloudError>;
 
@@ -76,4 +78,16 @@ pub(crate) fn ensure_authority(authority: &Authority, action: impl fmt::Display)
         return Ok(());
     }
     Err(CloudError::new(Fault::Lapsed, format!("{action}: not sent, because the controller may no longer act")))
+}
+
+/// The last look at a destructive request before it leaves.
+pub(crate) fn ensure_clearance<A>(
+    clearance: &Clearance<A>,
+    authority: &Authority,
+    action: impl fmt::Display,
+) -> Result<(), CloudError> {
+    if Timestamp::now() >= clearance.valid_until() {
+        return Err(CloudError::new(Fault::Lapsed, format!("{action}: not sent, because the last read is too old")));
+    }
+    ensure_authority(authority, action)
 }

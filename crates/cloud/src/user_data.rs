@@ -47,6 +47,12 @@ impl UserData {
         Ok(Self { template: template.clone(), slots, max_bytes })
     }
 
+    /// For a cloud that takes it as a JSON string.
+    pub fn text_only(self) -> Result<Self, Invalid> {
+        str::from_utf8(self.template.expose()).map_err(|_| Invalid::secret_key(KEY, "must be UTF-8 text"))?;
+        Ok(self)
+    }
+
     /// Checks that it still fits once a machine has filled it in.
     pub fn check(&self, machine_name: &str) -> Result<(), Invalid> {
         let size = self.slots.iter().fold(self.template.expose().len(), |size, slot| {

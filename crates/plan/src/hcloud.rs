@@ -7,7 +7,7 @@ use herdsman_api::StringMap;
 use herdsman_api::core::SecretBytes;
 use serde::{Deserialize, Serialize};
 
-use crate::vm::{CLAIM_TAG, Claim};
+use crate::vm::{CLAIM_TAG, Claim, Health};
 
 /// The label that every server of a Cluster API machine bears, with that machine's name.
 pub const MACHINE_LABEL: &str = "machine.caph-name";
@@ -32,6 +32,18 @@ pub struct Server {
     pub locked: bool,
     /// Whether its next boot leads into the rescue system.
     pub rescue_armed: bool,
+}
+
+impl Server {
+    /// What its status tells of its health. Hetzner checks nothing inside a server, so it never calls one impaired.
+    pub fn health(&self) -> Health {
+        match self.status.as_str() {
+            "running" => Health::Reachable,
+            "initializing" | "starting" => Health::Initialising,
+            "migrating" => Health::MaintenanceScheduled { event: "migration".into(), not_before: None },
+            _ => Health::Unknown,
+        }
+    }
 }
 
 /// A place in a private network.
@@ -166,6 +178,43 @@ pub struct HttpCheck {
     pub response: String,
     /// Patterns in order, in which `?` stands for one character and `*` for any number.
     pub status_codes: Vec<String>,
+}
+
+impl HttpCheck {
+    /// Its patterns, or else Hetzner's default ones.
+    pub fn accepted(&self) -> Vec<&str> {
+        if self.status_codes.is_empty() {
+            return vec!["2??", "3??"];
+        }
+        self.status_codes.iter().map(String::as_str).collect()
+    }
+
+    /// Whether an answer with this status passes.
+    pub fn accepts(&self, status: u16) -> bool {
+        self.accepted().iter().any(|pattern| fits(pattern.as_bytes(), status.to_string().as_bytes()))
+    }
+}
+
+fn fits(pattern: &[u8], text: &[u8]) -> bool {
+    match (pattern, text) {
+        ([b'*', ..], _) => {
+            let rest = &pattern[pattern.iter().take_while(|&&byte| byte == b'*').count()..];
+            (0..=text.len()).any(|skipped| fits(rest, &text[skipped..]))
+        }
+        ([wanted, pattern @ ..], [first, text @ ..]) => [b'?', *first].contains(wanted) && fits(pattern, text),
+        _ => pattern.is_empty() && text.is_empty(),
+    }
+}
+
+/// What came of trying a check against one target.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Answer {
+    /// It passed, with this HTTP status if the check has a request.
+    Passed(Option<u16>),
+    /// It answered wrongly, or has the check's port closed and the service's open. The text never quotes its body.
+    Failed(String),
+    /// Nothing can be told from here.
+    Unreachable,
 }
 
 /// What a balancer can forward to.

@@ -5,17 +5,16 @@ use std::sync::Arc;
 
 use herdsman_plan::fence::{Clearance, Terminate};
 use herdsman_plan::vm::{CLAIM_TAG, Claim, CloudError, Fault, Health, Look, OWNER_TAG, Vm, VmState};
-use jiff::Timestamp;
 
 use super::action::Action;
 use super::client::{Client, Permit};
-use super::errors::unavailable;
 use super::params::Params;
 use super::replies::{Done, Terminations};
 use super::status::Statuses;
 use crate::batch::{Answer, BatchCall};
 use crate::budget::Priority;
-use crate::provider::{Authority, ensure_authority};
+use crate::clouds::unavailable;
+use crate::provider::{Authority, ensure_authority, ensure_clearance};
 
 const MAX_FILTER_VALUE_CHARS: usize = 255;
 
@@ -191,10 +190,6 @@ impl BatchCall for Termination {
     }
 
     fn may_send((clearance, authority): &Self::Question) -> Result<(), CloudError> {
-        if Timestamp::now() >= clearance.valid_until() {
-            let message = "TerminateInstances: not sent, because the last read of the VM is too old";
-            return Err(CloudError::new(Fault::Lapsed, message));
-        }
-        ensure_authority(authority, Action::TerminateInstances)
+        ensure_clearance(clearance, authority, Action::TerminateInstances)
     }
 }

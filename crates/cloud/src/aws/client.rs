@@ -11,16 +11,16 @@ use http::header::CONTENT_TYPE;
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use strum::VariantArray;
-use tokio::time::{Instant, sleep};
+use tokio::time::Instant;
 
 use super::action::Action;
-use super::errors::{self, unavailable};
+use super::errors;
 use super::login::{Credentials, Keys, Login};
 use super::params::Params;
 use super::replies::{Instance, InstancePage};
 use super::{PROVIDER, sts};
-use crate::budget::{Budget, Priority, Turn, retry_delay};
-use crate::clouds::{BudgetLevel, CallReport, Wire, read_body, root_cause};
+use crate::budget::{Budget, Priority, Turn, repeat};
+use crate::clouds::{BudgetLevel, CallReport, Wire, read_body, root_cause, unavailable};
 use crate::memo::Memo;
 use crate::provider::{Authority, ensure_authority};
 
@@ -96,7 +96,8 @@ impl Client {
         priority: Priority,
         params: &Params,
     ) -> Result<Look<T>, CloudError> {
-        repeat(action, || async { self.send(self.permit(action, priority).await?, params, &[]).await }).await
+        repeat(action.is_repeatable(), || async { self.send(self.permit(action, priority).await?, params, &[]).await })
+            .await
     }
 
     /// Makes a call that changes something, waiting out throttling.
@@ -106,7 +107,7 @@ impl Client {
             ensure_authority(authority, action)?;
             self.send::<super::replies::Done>(permit, params, &[]).await.map(drop)
         };
-        repeat(action, attempt).await
+        repeat(action.is_repeatable(), attempt).await
     }
 
     /// Describes the instances that match the filters and `wanted`, through all pages.
@@ -225,30 +226,5 @@ impl Client {
         }
         // The decoder's own message could quote keys or console text.
         quick_xml::de::from_str(&text).map_err(|_| unavailable(action, "the reply cannot be read"))
-    }
-}
-
-/// Repeats an attempt while it is throttled, which the budget paces, and a few times if it goes unanswered.
-pub(super) async fn repeat<T, F>(action: Action, attempt: impl Fn() -> F) -> Result<T, CloudError>
-where
-    F: Future<Output = Result<T, CloudError>>,
-{
-    let (mut failures, mut doubt) = (0, None);
-    loop {
-        let error = match attempt().await {
-            Ok(value) => return Ok(value),
-            Err(error) => error,
-        };
-        match error.fault {
-            Fault::Throttled => {}
-            Fault::Unavailable => {
-                failures += 1;
-                let Some(delay) = retry_delay(failures).filter(|_| action.is_repeatable()) else { return Err(error) };
-                doubt = Some(error);
-                sleep(delay).await;
-            }
-            // A later refusal does not undo an unanswered call.
-            _ => return Err(doubt.unwrap_or(error)),
-        }
     }
 }

@@ -16,16 +16,15 @@ use jiff::Timestamp;
 use super::action::Action;
 use super::batches::{Lookup, StatusChecks, TagRequest, Tagging, Termination};
 use super::client::Client;
-use super::errors::unavailable;
 use super::login::Login;
 use super::params::Params;
 use super::replies::{Console, Images, Reservation};
 use crate::batch::Batcher;
 use crate::budget::{Priority, lock};
-use crate::clouds::Wire;
+use crate::clouds::{Wire, unavailable};
 use crate::memo::Memo;
 use crate::provider::ensure_authority;
-use crate::recipe::Template;
+use crate::recipe::{Template, of_another_provider};
 use crate::{Authority, BudgetLevel, Invalid, Launch, Provider, Recipe, Scope, Turn};
 
 /// An image never changes, so these only bound the cache.
@@ -121,7 +120,7 @@ impl Provider for Ec2 {
     async fn launch(&self, turn: Turn, launch: Launch<'_>, authority: &Authority) -> Result<Vm, CloudError> {
         const ACTION: Action = Action::RunInstances;
         let Launch { recipe, machine, owner, token } = launch;
-        let Template::Aws(template) = &recipe.template;
+        let Template::Aws(template) = &recipe.template else { return Err(of_another_provider()) };
         let refused = |invalid: Invalid| CloudError::new(Fault::Refused, format!("{ACTION}: not sent: {invalid}"));
         let root_device_name = self.root_device_name(&template.ami).await?;
         let user_data = recipe.user_data.fill(&machine.metadata.name, token);
@@ -145,7 +144,7 @@ impl Provider for Ec2 {
     }
 
     async fn set_up(&self, recipe: &Recipe, vm: &Vm, authority: &Authority) -> Result<(), CloudError> {
-        let Template::Aws(template) = &recipe.template;
+        let Template::Aws(template) = &recipe.template else { return Err(of_another_provider()) };
         let not_yet = || CloudError::new(Fault::VmUnknown, format!("{} shows no network interface yet", vm.id));
         for (action, params) in template.setup.calls(vm).ok_or_else(not_yet)? {
             self.client.write(action, &params, authority).await?;

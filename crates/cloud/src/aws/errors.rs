@@ -5,6 +5,7 @@ use http::StatusCode;
 use serde::Deserialize;
 
 use super::action::Action;
+use crate::clouds::bare_status;
 use crate::redact::redact;
 
 /// Room for an error that names every instance of a batch.
@@ -35,19 +36,11 @@ struct Detail {
     message: String,
 }
 
-/// A call whose outcome is unknown.
-pub(super) fn unavailable(action: Action, problem: impl std::fmt::Display) -> CloudError {
-    CloudError::new(Fault::Unavailable, format!("{action}: {problem}"))
-}
-
 /// The error in a reply that is no success. `secrets` are what the request held that it must not repeat.
 pub(super) fn from_reply(action: Action, status: StatusCode, body: &str, secrets: &[&[u8]]) -> CloudError {
     let reply: Reply = quick_xml::de::from_str(body).unwrap_or_default();
     let Some(Detail { code, message }) = reply.error.into_iter().chain(reply.errors.error).find(has_code) else {
-        // Something on the way has answered, perhaps after passing the request on.
-        let fault = if status == StatusCode::TOO_MANY_REQUESTS { Fault::Throttled } else { Fault::Unavailable };
-        // Only the number: Gardener would take a phrase such as "Unauthorized" for a fault of the user's.
-        return CloudError::new(fault, format!("{action}: HTTP {}", status.as_u16()));
+        return bare_status(action, status);
     };
     let message = message.split(OPAQUE_TAIL).next().unwrap_or_default();
     let message: String = message.trim().chars().take(MAX_MESSAGE_CHARS).collect();

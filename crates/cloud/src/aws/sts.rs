@@ -9,11 +9,11 @@ use serde::Deserialize;
 use tokio::io::AsyncReadExt;
 
 use super::action::Action;
-use super::client::{Client, Permit, repeat};
+use super::client::{Client, Permit};
 use super::login::Keys;
 use super::params::Params;
 use crate::access::trim_credential;
-use crate::budget::Priority;
+use crate::budget::{Priority, repeat};
 
 const ACTION: Action = Action::AssumeRoleWithWebIdentity;
 /// Well above the 20,000 characters that STS takes.
@@ -54,7 +54,7 @@ pub(super) async fn assume_role(
     })?;
     let params =
         Params::default().with("RoleArn", role).with("RoleSessionName", "herdsman").with("WebIdentityToken", &token);
-    let reply = repeat(ACTION, || async {
+    let reply = repeat(ACTION.is_repeatable(), || async {
         let permit = Permit::unsigned(ACTION, client.turn(ACTION, Priority::Urgent).await);
         client.send::<Reply>(permit, &params, &[token.as_bytes()]).await
     });

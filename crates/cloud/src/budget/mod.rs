@@ -7,9 +7,9 @@ mod tests;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use herdsman_plan::vm::Fault;
+use herdsman_plan::vm::{CloudError, Fault};
 use tokio::sync::Notify;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, sleep, timeout_at};
 
 pub(crate) use pace::Limit;
 use pace::{Grant, Outcome, Pace};
@@ -84,6 +84,11 @@ impl Turn {
         self.outcome = Outcome::Inconclusive;
     }
 
+    /// Takes the cloud's word, in the answer to this call, for how many calls its bucket holds.
+    pub(crate) fn note_level(&self, remaining: f64, limit: Limit) {
+        lock(&self.budget.pace).note_level(remaining, limit, Instant::now());
+    }
+
     /// Lets the budget learn from the answer.
     pub(crate) fn finish(mut self, fault: Option<Fault>) {
         self.outcome = match fault {
@@ -114,6 +119,31 @@ impl<'a> Waiting<'a> {
 impl Drop for Waiting<'_> {
     fn drop(&mut self) {
         self.0.fetch_sub(1, Ordering::Relaxed);
+    }
+}
+
+/// Repeats an attempt while it is throttled, which the budget paces, and a few times if it goes unanswered.
+pub(crate) async fn repeat<T, F>(is_repeatable: bool, attempt: impl Fn() -> F) -> Result<T, CloudError>
+where
+    F: Future<Output = Result<T, CloudError>>,
+{
+    let (mut failures, mut doubt) = (0, None);
+    loop {
+        let error = match attempt().await {
+            Ok(value) => return Ok(value),
+            Err(error) => error,
+        };
+        match error.fault {
+            Fault::Throttled => {}
+            Fault::Unavailable => {
+                failures += 1;
+                let Some(delay) = retry_delay(failures).filter(|_| is_repeatable) else { return Err(error) };
+                doubt = Some(error);
+                sleep(delay).await;
+            }
+            // A later refusal does not undo an unanswered call.
+            _ => return Err(doubt.unwrap_or(error)),
+        }
     }
 }
 

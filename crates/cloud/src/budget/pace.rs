@@ -5,6 +5,8 @@
 //! one accepted. After it, calls are paced. The cloud's bucket is empty at every refusal, so the calls
 //! accepted between refusals, over the time between them, are the rate to be had. The pace starts from
 //! that and creeps up until it is refused again, which costs one call in about twenty-five.
+//!
+//! A cloud that tells its bucket's level needs none of this guessing, and is simply believed.
 
 use std::time::Duration;
 
@@ -59,6 +61,8 @@ pub(crate) struct Pace {
     /// Counts the refusals acted on, so that calls which were under way together count as one.
     round: u64,
     estimate: Option<Estimate>,
+    /// Whether the cloud tells its level.
+    is_told: bool,
 }
 
 /// What refusals have taught.
@@ -95,7 +99,16 @@ impl Estimate {
 
 impl Pace {
     pub fn new(limit: Limit, now: Instant) -> Self {
-        Self { limit, tokens: limit.burst, refilled: now, in_flight: 0, window: FIRST_WINDOW, round: 0, estimate: None }
+        Self {
+            limit,
+            tokens: limit.burst,
+            refilled: now,
+            in_flight: 0,
+            window: FIRST_WINDOW,
+            round: 0,
+            estimate: None,
+            is_told: false,
+        }
     }
 
     pub fn remaining(&mut self, now: Instant) -> f64 {
@@ -112,7 +125,7 @@ impl Pace {
         let took_token = self.tokens >= 1.0;
         if took_token {
             self.tokens -= 1.0;
-        } else if self.estimate.is_some() || self.in_flight >= self.window {
+        } else if self.is_told || self.estimate.is_some() || self.in_flight >= self.window {
             let wait = Duration::from_secs_f64((1.0 - self.tokens) / self.per_second());
             return Err(Some(now + wait.max(Duration::from_millis(1))));
         }
@@ -134,6 +147,7 @@ impl Pace {
                 estimate.accepted += 1.0;
                 estimate.streak += f64::from(current && grant.at_edge);
             }
+            (Outcome::Throttled, _) if self.is_told => self.tokens = 0.0,
             (Outcome::Throttled, estimate) if current => {
                 *estimate = Some(match estimate {
                     None => Estimate::first(now, self.limit.per_second),
@@ -144,6 +158,13 @@ impl Pace {
             }
             _ => {}
         }
+    }
+
+    /// `remaining` comes with the answer to a call that is not settled yet. The others under way may not be counted in it.
+    pub fn note_level(&mut self, remaining: f64, limit: Limit, now: Instant) {
+        let others = self.in_flight.saturating_sub(1) as f64;
+        (self.limit, self.is_told, self.estimate) = (limit, true, None);
+        (self.tokens, self.refilled) = ((remaining - others).clamp(0.0, limit.burst), now);
     }
 
     fn per_second(&self) -> f64 {
