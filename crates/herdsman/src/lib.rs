@@ -10,7 +10,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Context;
-use clap::{Parser, Subcommand};
+use clap::{Parser, Subcommand, ValueEnum};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::flags::McmFlags;
@@ -30,7 +30,20 @@ enum Command {
     #[command(flatten)]
     People(people::Command),
     /// Print the CustomResourceDefinitions, for kubectl apply
-    Crds,
+    Crds {
+        /// Whose kinds to print
+        #[arg(value_enum, default_value_t)]
+        api: Api,
+    },
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+enum Api {
+    /// The four kinds of machine.sapcloud.io
+    #[default]
+    Mcm,
+    /// The eleven Hetzner kinds of infrastructure.cluster.x-k8s.io
+    Caph,
 }
 
 /// Runs a command line, whose first word is the program's own path.
@@ -79,11 +92,21 @@ async fn run(command: Command) -> anyhow::Result<()> {
             Ok(herdsman_control::mcm::run(flags.into_options()?, stop).await?)
         }
         Command::People(command) => command.run().await,
-        Command::Crds => Ok(std::io::stdout().write_all(crds()?.as_bytes())?),
+        Command::Crds { api: Api::Mcm } => Ok(std::io::stdout().write_all(crds()?.as_bytes())?),
+        Command::Crds { api: Api::Caph } => Ok(std::io::stdout().write_all(caph_crds()?.as_bytes())?),
     }
 }
 
-/// The CustomResourceDefinitions, as a stream of YAML documents.
+/// The CustomResourceDefinitions of `herdsman mcm`, as a stream of YAML documents.
 pub fn crds() -> anyhow::Result<String> {
-    herdsman_api::crd::mcm().iter().map(|crd| Ok(format!("---\n{}", serde_saphyr::to_string(crd)?))).collect()
+    yaml_stream(&herdsman_api::crd::mcm())
+}
+
+/// The CustomResourceDefinitions of `herdsman caph`, as a stream of YAML documents.
+pub fn caph_crds() -> anyhow::Result<String> {
+    yaml_stream(&herdsman_api::crd::caph())
+}
+
+fn yaml_stream(documents: &[serde_json::Value]) -> anyhow::Result<String> {
+    documents.iter().map(|document| Ok(format!("---\n{}", serde_saphyr::to_string(document)?))).collect()
 }

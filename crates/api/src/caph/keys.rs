@@ -18,6 +18,10 @@ pub mod annotation {
     pub const MANAGED_BY: &str = "cluster.x-k8s.io/managed-by";
     /// On a Machine: asks its health check to have it replaced.
     pub const REMEDIATE: &str = "cluster.x-k8s.io/remediate-machine";
+    /// On a template: ClusterClass is only trying out a change.
+    pub const TOPOLOGY_DRY_RUN: &str = "topology.cluster.x-k8s.io/dry-run";
+    /// On a HetznerCluster: its control plane runs elsewhere, so it needs neither regions nor an endpoint.
+    pub const ALLOW_EMPTY_ADDRESS: &str = "capi.syself.com/allow-empty-control-plane-address";
     /// On a Namespace: nothing in it is looked after.
     pub const SKIP_NAMESPACE: &str = "capi.syself.com/skip-namespace";
     /// On a control-plane machine: its API server understands the PROXY protocol.

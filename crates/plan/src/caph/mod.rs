@@ -2,6 +2,7 @@
 //!
 //! Each kind has a planner, and each planner edits a [`Sheet`]: a copy of its object, with the calls that it asks for.
 
+pub mod admission;
 mod attempts;
 pub mod conditions;
 mod lineage;

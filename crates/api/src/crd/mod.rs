@@ -1,67 +1,31 @@
 //! CustomResourceDefinitions, generated from the types.
 
+mod caph;
+mod mcm;
+mod rules;
+
+pub use caph::caph;
+pub use mcm::mcm;
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
 use serde_json::{Value, json};
 
 use crate::Object;
-use crate::mcm::{Machine, MachineClass, MachineDeployment, MachineSet};
 
-/// The definitions of the four kinds of `machine.sapcloud.io`.
-pub fn mcm() -> Vec<Value> {
-    let status = json!({ "status": {} });
-    let scalable = json!({
-        "status": {},
-        "scale": { "specReplicasPath": ".spec.replicas", "statusReplicasPath": ".status.replicas" },
-    });
-    let count = |name, path| column(name, "integer", path);
-    let text = |name, path| column(name, "string", path);
-    let age = || column("Age", "date", ".metadata.creationTimestamp");
-    vec![
-        definition::<MachineClass>(
-            "mcc",
-            json!({}),
-            &[text("Provider", ".provider"), age(), text("Problem", ".metadata.annotations.herdsman/problem")],
-        ),
-        definition::<Machine>(
-            "mc",
-            status,
-            &[
-                text("Status", ".status.currentStatus.phase"),
-                age(),
-                text("Node", ".metadata.labels.node"),
-                wide(text("ProviderID", ".spec.providerID")),
-                wide(text("Message", ".status.lastOperation.description")),
-            ],
-        ),
-        definition::<MachineSet>(
-            "mcs",
-            scalable.clone(),
-            &[
-                count("Desired", ".spec.replicas"),
-                count("Current", ".status.replicas"),
-                count("Ready", ".status.readyReplicas"),
-                age(),
-                text("Problem", r#".status.machineSetCondition[?(@.type=="Problem")].reason"#),
-                wide(text("Class", ".spec.template.spec.class.name")),
-            ],
-        ),
-        definition::<MachineDeployment>(
-            "mcd",
-            scalable,
-            &[
-                count("Ready", ".status.readyReplicas"),
-                count("Desired", ".spec.replicas"),
-                count("Up-to-date", ".status.updatedReplicas"),
-                count("Available", ".status.availableReplicas"),
-                age(),
-                text("Problem", r#".status.conditions[?(@.type=="Problem")].reason"#),
-                wide(text("Class", ".spec.template.spec.class.name")),
-                wide(text("Message", r#".status.conditions[?(@.type=="Problem")].message"#)),
-            ],
-        ),
-    ]
+/// The JSON pointer to the schema in a definition.
+pub const SCHEMA: &str = "/spec/versions/0/schema/openAPIV3Schema";
+
+fn count(name: &str, path: &str) -> Value {
+    column(name, "integer", path)
+}
+
+fn text(name: &str, path: &str) -> Value {
+    column(name, "string", path)
+}
+
+fn age() -> Value {
+    column("Age", "date", ".metadata.creationTimestamp")
 }
 
 fn column(name: &str, kind: &str, path: &str) -> Value {
