@@ -3,6 +3,7 @@
 //! One task owns all caches and plans synchronously from them. Requests run as tasks of their own
 //! and report back to it, so nothing is locked and no wait holds up another object.
 
+pub mod caph;
 pub mod cluster;
 mod gate;
 pub mod inspect;

@@ -107,6 +107,11 @@ pub fn caph_crds() -> anyhow::Result<String> {
     yaml_stream(&herdsman_api::crd::caph())
 }
 
+/// The two webhook configurations of `herdsman caph`, under CAPH's names, as a stream of YAML documents.
+pub fn webhook_configurations() -> anyhow::Result<String> {
+    yaml_stream(&herdsman_api::caph::webhooks::configurations(Default::default()))
+}
+
 fn yaml_stream(documents: &[serde_json::Value]) -> anyhow::Result<String> {
     documents.iter().map(|document| Ok(format!("---\n{}", serde_saphyr::to_string(document)?))).collect()
 }

@@ -9,6 +9,7 @@ mod machine;
 mod metal;
 mod remediation;
 mod templates;
+pub mod webhooks;
 
 pub use cluster::*;
 pub use condition::*;

@@ -11,7 +11,7 @@ const SINGLE_FIELDS: usize = 8;
 const MAX_REPAIRS: usize = 32;
 
 /// Reads an object. A bad field is left out and noted as its flaw, so that the object can still be reported on and deleted.
-pub(super) fn object<T: Object>(json: &[u8]) -> Result<T, ApiError> {
+pub fn object<T: Object>(json: &[u8]) -> Result<T, ApiError> {
     if let Ok(object) = serde_json::from_slice(json) {
         return Ok(object);
     }

@@ -20,6 +20,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 
 use self::connect::TokenFile;
 pub use self::connect::{ConnectError, Source};
+pub use self::decode::object as decode;
 pub use self::error::ApiError;
 pub use self::patch::Part;
 pub use self::watch::WatchEvent;

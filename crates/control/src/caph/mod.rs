@@ -1,0 +1,3 @@
+//! The controller for `infrastructure.cluster.x-k8s.io`.
+
+pub mod webhook;
