@@ -20,6 +20,11 @@ pub trait Object {
         self.text("/metadata/name")
     }
 
+    /// Whether the object's deletion has been asked for.
+    fn is_deleted(&self) -> bool {
+        !self.text("/metadata/deletionTimestamp").is_empty()
+    }
+
     /// The entry of `status.conditions` with this type.
     fn condition(&self, kind: &str) -> Option<&Value> {
         let conditions = self.items("/status/conditions");

@@ -17,6 +17,20 @@ use crate::wait::eventually;
 /// Unless they are set, these point at a loopback port where nothing listens.
 const ENDPOINTS: [&str; 3] = ["AWS_ENDPOINT_URL", "HCLOUD_ENDPOINT", "ROBOT_ENDPOINT"];
 
+/// How a program is told where to serve its probes and metrics.
+#[derive(Clone, Copy, Debug)]
+pub enum Listeners {
+    /// Both on one port, with `--address` and `--port`.
+    Shared,
+    /// On a port each, with flags that take `host:port`.
+    Separate {
+        /// The flag for `/healthz` and `/readyz`.
+        probes: &'static str,
+        /// The flag for `/metrics`.
+        metrics: &'static str,
+    },
+}
+
 /// How to start a controller.
 #[derive(Clone, Debug)]
 pub struct ControllerConfig {
@@ -24,6 +38,7 @@ pub struct ControllerConfig {
     leading: Vec<String>,
     flags: Vec<String>,
     environment: BTreeMap<String, String>,
+    listeners: Listeners,
 }
 
 impl ControllerConfig {
@@ -34,6 +49,7 @@ impl ControllerConfig {
             leading: leading.iter().map(ToString::to_string).collect(),
             flags: Vec::new(),
             environment: BTreeMap::new(),
+            listeners: Listeners::Shared,
         }
     }
 
@@ -44,6 +60,11 @@ impl ControllerConfig {
             format!("--control-kubeconfig={}", control.display()),
             format!("--target-kubeconfig={}", target.display()),
         ])
+    }
+
+    /// Replaces [`Listeners::Shared`].
+    pub fn listeners(self, listeners: Listeners) -> Self {
+        Self { listeners, ..self }
     }
 
     /// Adds flags. One written `--name=value` replaces an earlier one of that name.
@@ -85,18 +106,24 @@ struct Inner {
     config: ControllerConfig,
     scratch: Scratch,
     port: Port,
+    metrics_port: Option<Port>,
     _nowhere: Port,
 }
 
 impl Controller {
-    /// Starts the process, with `--address` and `--port` set to a free loopback port.
+    /// Starts the process, with its [`Listeners`] on free loopback ports.
     pub fn start(config: ControllerConfig) -> Result<Self> {
         let program = &config.program;
         ensure!(program.is_file(), "{} is missing", program.display());
         let (scratch, port, nowhere) = (Scratch::new()?, Port::reserve()?, Port::reserve()?);
-        let mut config = config
-            .env("AWS_EC2_METADATA_DISABLED", "true")
-            .flags(["--address=127.0.0.1".into(), format!("--port={}", port.number())]);
+        let (flags, metrics_port) = match config.listeners {
+            Listeners::Shared => (["--address=127.0.0.1".into(), format!("--port={}", port.number())], None),
+            Listeners::Separate { probes, metrics } => {
+                let second = Port::reserve()?;
+                ([format!("{probes}={}", port.address()), format!("{metrics}={}", second.address())], Some(second))
+            }
+        };
+        let mut config = config.env("AWS_EC2_METADATA_DISABLED", "true").flags(flags);
         for name in ENDPOINTS {
             let endpoint = config.environment.entry(name.to_owned());
             endpoint.or_insert_with(|| nowhere.url());
@@ -106,6 +133,7 @@ impl Controller {
             config,
             scratch,
             port,
+            metrics_port,
             _nowhere: nowhere,
         })))
     }
@@ -166,9 +194,7 @@ impl Controller {
 
     /// The status and body of a GET from the controller's HTTP server.
     pub async fn get(&self, path: &str) -> Result<(u16, String)> {
-        let client = http_client().timeout(Duration::from_secs(30)).build()?;
-        let reply = client.get(self.url() + path).send().await?;
-        Ok((reply.status().as_u16(), reply.text().await?))
+        get(&self.0.port, path).await
     }
 
     /// Whether `/healthz` answers 200.
@@ -195,7 +221,7 @@ impl Controller {
 
     /// The text of `/metrics`.
     pub async fn metrics(&self) -> Result<String> {
-        let (status, text) = self.get("/metrics").await?;
+        let (status, text) = get(self.0.metrics_port.as_ref().unwrap_or(&self.0.port), "/metrics").await?;
         ensure!(status == 200, "/metrics answered {status}");
         Ok(text)
     }
@@ -233,6 +259,12 @@ impl Drop for Inner {
             eprintln!("--- end of the controller's log ---\n{tail}");
         }
     }
+}
+
+async fn get(port: &Port, path: &str) -> Result<(u16, String)> {
+    let client = http_client().timeout(Duration::from_secs(30)).build()?;
+    let reply = client.get(port.url() + path).send().await?;
+    Ok((reply.status().as_u16(), reply.text().await?))
 }
 
 fn spawn(config: &ControllerConfig, scratch: &Scratch) -> Result<Process> {

@@ -1,12 +1,9 @@
 //! Every version of the objects of one kind, so that a test can judge the way as well as the end.
 
 use std::collections::BTreeMap;
-use std::pin::pin;
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Result, bail};
-use futures::TryStreamExt;
-use kube::core::WatchEvent;
+use anyhow::Result;
 use serde_json::Value;
 use tokio::task::JoinSet;
 
@@ -14,17 +11,8 @@ use crate::cluster::{Cluster, Object};
 use crate::kind::Kind;
 use crate::lock;
 use crate::wait::eventually;
-
-/// The resource version of an object or list. Within one API server it orders the changes of all kinds.
-pub fn version_of(object: &Value) -> u64 {
-    object.text("/metadata/resourceVersion").parse().unwrap_or_default()
-}
-
-#[derive(Clone)]
-struct Change {
-    object: Value,
-    is_removal: bool,
-}
+pub use crate::watch::version_of;
+use crate::watch::{Change, follow};
 
 /// A recording in progress, which ends when it is dropped.
 pub struct Recording {
@@ -43,7 +31,9 @@ impl Recording {
         let changes: Vec<_> = present.collect();
         let so_far = Arc::new(Mutex::new(History { present_at_start: changes.len(), changes }));
         let mut watch = JoinSet::new();
-        watch.spawn(follow(cluster.clone(), path.clone(), version_of(&list), so_far.clone()));
+        let history = so_far.clone();
+        let note = move |change| lock(&history).changes.push(change);
+        watch.spawn(follow(cluster.clone(), path.clone(), version_of(&list), note));
         Ok(Self { cluster: cluster.clone(), path, so_far, _watch: watch })
     }
 
@@ -60,25 +50,6 @@ impl Recording {
             (recorded.collect::<BTreeMap<_, _>>() == listed.collect()).then(|| history.clone())
         };
         Ok(eventually("the recording has caught up", has_caught_up).await)
-    }
-}
-
-async fn follow(cluster: Cluster, path: String, mut version: u64, history: Arc<Mutex<History>>) -> Result<()> {
-    let client = cluster.client();
-    // The server ends a watch whose reader is slow.
-    loop {
-        let request = http::Request::get(format!("{path}?watch=true&resourceVersion={version}"));
-        let mut events = pin!(client.request_events::<Value>(request.body(Vec::new())?).await?);
-        while let Some(event) = events.try_next().await? {
-            let (object, is_removal) = match event {
-                WatchEvent::Added(object) | WatchEvent::Modified(object) => (object, false),
-                WatchEvent::Deleted(object) => (object, true),
-                WatchEvent::Bookmark(_) => continue,
-                WatchEvent::Error(status) => bail!("the watch of {path} failed: {status}"),
-            };
-            version = version_of(&object);
-            lock(&history).changes.push(Change { object, is_removal });
-        }
     }
 }
 

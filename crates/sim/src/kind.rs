@@ -12,6 +12,8 @@ pub struct Kind<'a> {
 }
 
 pub(crate) const MACHINE_API: &str = "machine.sapcloud.io/v1alpha1";
+pub(crate) const CLUSTER_API: &str = "cluster.x-k8s.io/v1beta2";
+pub(crate) const HETZNER_API: &str = "infrastructure.cluster.x-k8s.io/v1beta1";
 const RBAC_API: &str = "rbac.authorization.k8s.io/v1";
 const ADMISSION_API: &str = "admissionregistration.k8s.io/v1";
 
@@ -21,11 +23,21 @@ impl Kind<'static> {
     pub const MACHINE_SET: Self = Self::namespaced(MACHINE_API, "machinesets");
     pub const MACHINE_DEPLOYMENT: Self = Self::namespaced(MACHINE_API, "machinedeployments");
     pub const MACHINE_CLASS: Self = Self::namespaced(MACHINE_API, "machineclasses");
+    pub const CLUSTER: Self = Self::namespaced(CLUSTER_API, "clusters");
+    pub const CAPI_MACHINE: Self = Self::namespaced(CLUSTER_API, "machines");
+    pub const HETZNER_CLUSTER: Self = Self::namespaced(HETZNER_API, "hetznerclusters");
+    pub const HCLOUD_MACHINE: Self = Self::namespaced(HETZNER_API, "hcloudmachines");
+    pub const HCLOUD_MACHINE_TEMPLATE: Self = Self::namespaced(HETZNER_API, "hcloudmachinetemplates");
+    pub const HCLOUD_REMEDIATION: Self = Self::namespaced(HETZNER_API, "hcloudremediations");
+    pub const METAL_HOST: Self = Self::namespaced(HETZNER_API, "hetznerbaremetalhosts");
+    pub const METAL_MACHINE: Self = Self::namespaced(HETZNER_API, "hetznerbaremetalmachines");
+    pub const METAL_REMEDIATION: Self = Self::namespaced(HETZNER_API, "hetznerbaremetalremediations");
     pub const SECRET: Self = Self::namespaced("v1", "secrets");
     pub const EVENT: Self = Self::namespaced("v1", "events");
     pub const LEASE: Self = Self::namespaced("coordination.k8s.io/v1", "leases");
     pub const NAMESPACE: Self = Self::global("v1", "namespaces");
     pub const NODE: Self = Self::global("v1", "nodes");
+    pub const CSR: Self = Self::global("certificates.k8s.io/v1", "certificatesigningrequests");
     pub const POD: Self = Self::namespaced("v1", "pods");
     pub const PDB: Self = Self::namespaced("policy/v1", "poddisruptionbudgets");
     pub const PV: Self = Self::global("v1", "persistentvolumes");

@@ -1,6 +1,7 @@
 //! Simulated clouds and kubelets, and a real local control plane.
 
 pub mod calls;
+pub mod capi;
 pub mod cluster;
 pub mod control_plane;
 pub mod controller;
@@ -12,6 +13,7 @@ pub mod kind;
 pub mod kubelets;
 pub mod ledger;
 pub mod manifests;
+pub mod mirror;
 pub mod moto;
 pub mod port;
 pub mod prelude;
@@ -19,7 +21,10 @@ pub mod process;
 pub mod programs;
 pub mod proxy;
 mod serve;
+pub mod site;
 pub mod wait;
+mod watch;
+pub mod webhooks;
 pub mod world;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -40,7 +40,7 @@ impl Edit for Value {
     }
 }
 
-fn object(api_version: &str, kind: &str, name: &str, fields: Value) -> Value {
+pub(crate) fn object(api_version: &str, kind: &str, name: &str, fields: Value) -> Value {
     json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}}).with(fields)
 }
 

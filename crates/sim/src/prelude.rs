@@ -2,6 +2,7 @@
 
 pub use serde_json::{Value, json};
 
+pub use crate::capi::{self, ClusterManifests, HetznerWorld, HetznerWorldConfig, MachineManifests, Style};
 pub use crate::cluster::Object;
 pub use crate::control_plane::User;
 pub use crate::controller::{Controller, ControllerConfig};

@@ -2,6 +2,8 @@
 
 mod autoscaler;
 mod chaos;
+#[path = "../common/mod.rs"]
+mod common;
 mod crash_points;
 mod crashes;
 mod credentials;

@@ -3,7 +3,6 @@
 //! `HERDSMAN_PEER_BIN` names a folder with their `machine-controller-manager` and `machine-controller`.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 
 use herdsman_sim::ec2::Action;
 
@@ -44,14 +43,6 @@ impl Pair {
             controller.terminate().await;
         }
     }
-}
-
-fn peers() -> Option<PathBuf> {
-    let folder = std::env::var_os("HERDSMAN_PEER_BIN").map(PathBuf::from);
-    if folder.is_none() {
-        not_run("HERDSMAN_PEER_BIN does not name a folder with the original's binaries");
-    }
-    folder
 }
 
 /// A pool as Gardener would make it, with a Node template and the initialise step.

@@ -1,12 +1,12 @@
 //! What the end-to-end tests share.
 
-use std::path::Path;
 use std::sync::LazyLock;
 
 pub use anyhow::Result;
 pub use herdsman_sim::prelude::*;
 
-pub const BIN: &str = env!("CARGO_BIN_EXE_herdsman");
+pub use crate::common::*;
+
 pub const PHASE: &str = "/status/currentStatus/phase";
 pub const DESCRIPTION: &str = "/status/lastOperation/description";
 
@@ -20,16 +20,7 @@ pub const BRISK: [&str; 5] = [
 ];
 
 /// Herdsman's own definitions, or those in the folder that `HERDSMAN_TEST_CRDS` names.
-static CRDS: LazyLock<String> = LazyLock::new(|| match std::env::var_os("HERDSMAN_TEST_CRDS") {
-    Some(folder) => yaml_in(Path::new(&folder)),
-    None => herdsman::crds().unwrap(),
-});
-
-/// The files of a folder as one stream of documents.
-pub fn yaml_in(folder: &Path) -> String {
-    let files = std::fs::read_dir(folder).unwrap().map(|entry| std::fs::read_to_string(entry.unwrap().path()).unwrap());
-    files.collect::<Vec<_>>().join("\n---\n")
-}
+static CRDS: LazyLock<String> = LazyLock::new(|| crds("HERDSMAN_TEST_CRDS", herdsman::crds));
 
 pub fn config() -> WorldConfig {
     WorldConfig::new(CRDS.as_str())
@@ -66,10 +57,4 @@ pub async fn until_nothing_is_left(world: &World) {
             && world.tokens().await.is_empty()
     };
     world.eventually("no machine, instance, Node or token is left", is_empty).await;
-}
-
-/// Says that a test could not run. It goes past the harness, which hides what a passing test prints.
-pub fn not_run(why: &str) {
-    use std::io::Write;
-    let _ = writeln!(std::io::stderr(), "NOT RUN: {}: {why}", std::thread::current().name().unwrap_or_default());
 }

@@ -1,5 +1,6 @@
 //! Who may use an API server, and how they reach it.
 
+use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -42,6 +43,28 @@ impl User {
     }
 }
 
+/// The certificate and tokens that all API servers of a cluster share.
+pub(crate) struct Identity {
+    certified: rcgen::CertifiedKey<rcgen::KeyPair>,
+    tokens: [String; User::ALL.len()],
+}
+
+impl Identity {
+    /// The certificate is valid for 127.0.0.1 and these addresses.
+    pub fn new(endpoints: &[IpAddr]) -> Result<Self> {
+        let names = endpoints.iter().map(ToString::to_string).chain(["127.0.0.1".to_owned()]);
+        let certified = rcgen::generate_simple_self_signed(names.collect::<Vec<_>>())?;
+        Ok(Self { certified, tokens: User::ALL.map(|_| hex::encode(rand::random::<[u8; 16]>())) })
+    }
+
+    /// Writes `tls.crt` and `tls.key`, and returns the certificate.
+    pub fn write_to(&self, scratch: &Scratch) -> Result<String> {
+        scratch.write("tls.crt", self.certified.cert.pem())?;
+        scratch.write("tls.key", self.certified.signing_key.serialize_pem())?;
+        Ok(self.certified.cert.pem())
+    }
+}
+
 /// An API server's address and credentials.
 #[derive(Clone)]
 pub struct Access {
@@ -52,8 +75,8 @@ pub struct Access {
 }
 
 impl Access {
-    pub(super) fn new(url: String, certificate: rcgen::Certificate, scratch: Scratch) -> Self {
-        Self { url, certificate, tokens: User::ALL.map(|_| hex::encode(rand::random::<[u8; 16]>())), scratch }
+    pub(super) fn new(url: String, identity: &Identity, scratch: Scratch) -> Self {
+        Self { url, certificate: identity.certified.cert.clone(), tokens: identity.tokens.clone(), scratch }
     }
 
     /// The same credentials for a proxy's address, with kubeconfig files in a folder of their own.
@@ -64,6 +87,11 @@ impl Access {
     /// The server's address.
     pub fn url(&self) -> &str {
         &self.url
+    }
+
+    /// The server's host and port.
+    pub(crate) fn address(&self) -> Result<SocketAddr> {
+        Ok(self.url.trim_start_matches("https://").parse()?)
     }
 
     /// A user's bearer token.
@@ -89,6 +117,11 @@ impl Access {
         if path.exists() {
             return Ok(path);
         }
+        self.scratch.write(&name, self.kubeconfig_text(user, namespace))
+    }
+
+    /// What that file holds.
+    pub fn kubeconfig_text(&self, user: User, namespace: &str) -> String {
         let config = json!({
             "apiVersion": "v1",
             "kind": "Config",
@@ -106,7 +139,7 @@ impl Access {
             }],
             "users": [{"name": user.name(), "user": {"token": self.token(user)}}],
         });
-        self.scratch.write(&name, format!("{config:#}\n"))
+        format!("{config:#}\n")
     }
 
     /// A client without credentials that trusts this server alone.

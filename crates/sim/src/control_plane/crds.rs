@@ -15,8 +15,30 @@ pub(super) async fn install(cluster: &Cluster, yaml: &str) -> Result<()> {
     try_join_all(waits).await.map(drop)
 }
 
+/// An installed definition.
+pub(crate) struct Definition {
+    api_version: String,
+    manifest: Value,
+}
+
+impl Definition {
+    pub async fn all(cluster: &Cluster) -> Result<Vec<Self>> {
+        let manifests = cluster.list(Kind::CRD).await?.into_iter();
+        Ok(manifests.map(|manifest| Self { api_version: stored_version(&manifest), manifest }).collect())
+    }
+
+    /// Its kind, in the stored version.
+    pub fn kind(&self) -> Kind<'_> {
+        Kind {
+            api_version: &self.api_version,
+            plural: self.manifest.text("/spec/names/plural"),
+            namespaced: self.manifest["spec"]["scope"] == "Namespaced",
+        }
+    }
+}
+
 /// The API version in which a definition's objects are stored.
-pub(super) fn stored_version(definition: &Value) -> String {
+fn stored_version(definition: &Value) -> String {
     let mut versions = definition.items("/spec/versions").iter();
     let stored = versions.find(|version| version["storage"] == true);
     let name = stored.map_or("", |version| version.text("/name"));

@@ -13,9 +13,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::Result;
 use tokio::io::AsyncWriteExt;
 
+pub(crate) use access::Identity;
 pub use access::{Access, User};
+pub(crate) use crds::Definition;
 pub use pool::Lease;
 use servers::Servers;
+pub(crate) use wipe::remove;
 
 use crate::cluster::Cluster;
 use crate::ledger::Ledger;
@@ -47,6 +50,8 @@ pub struct ControlPlaneConfig {
     pub scheduler: bool,
     /// Whether to keep the log that [`ControlPlane::audited_requests`] reads.
     pub audit: bool,
+    /// Whether the API server answers 401 to every request without credentials.
+    pub refuses_anonymous: bool,
 }
 
 impl ControlPlaneConfig {
@@ -78,8 +83,12 @@ pub struct ControlPlane {
 impl ControlPlane {
     /// Installs the programs if need be, starts them and waits until they serve.
     pub async fn start(config: ControlPlaneConfig) -> Result<Self> {
+        Self::start_as(config, &Identity::new(&[])?).await
+    }
+
+    pub(crate) async fn start_as(config: ControlPlaneConfig, identity: &Identity) -> Result<Self> {
         let programs = Bundle::KUBERNETES.install().await?;
-        let mut servers = Servers::start(programs, config.audit).await?;
+        let mut servers = Servers::start(programs, &config, identity).await?;
         let admin = servers.access.connect(User::Admin, "default")?;
         admin.apply_yaml(BOOTSTRAP_RBAC).await?;
         // First, because the garbage collector looks for new kinds only every 30 seconds.

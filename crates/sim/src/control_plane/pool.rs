@@ -16,9 +16,12 @@ static IDLE: Mutex<Vec<Arc<ControlPlane>>> = Mutex::new(Vec::new());
 
 /// Sole use of a clean control plane and a fresh namespace in it, until dropped.
 pub struct Lease {
-    plane: Arc<ControlPlane>,
+    loan: Arc<Loan>,
     cluster: Cluster,
 }
+
+/// Returns a control plane to the pool when dropped.
+struct Loan(Arc<ControlPlane>);
 
 impl Lease {
     /// Takes an idle control plane with this configuration, or starts one. It never waits for
@@ -37,22 +40,26 @@ impl Lease {
             }
             None => Arc::new(ControlPlane::start(config).await?),
         };
-        let namespace = format!("test-{:08x}", rand::random::<u32>());
-        Self::enter(plane, &namespace).await
+        Self::enter(Arc::new(Loan(plane)), &fresh_namespace()).await
+    }
+
+    /// Another fresh namespace in the same control plane, which stays out of the pool until both leases have ended.
+    pub async fn next_door(&self) -> Result<Self> {
+        Self::enter(self.loan.clone(), &fresh_namespace()).await
     }
 
     /// Starts a control plane that ends with the lease, for work in the given namespace.
     pub async fn dedicated(config: ControlPlaneConfig, namespace: &str) -> Result<Self> {
         let plane = ControlPlane::start(config).await?;
         plane.retire();
-        Self::enter(Arc::new(plane), namespace).await
+        Self::enter(Arc::new(Loan(Arc::new(plane))), namespace).await
     }
 
-    async fn enter(plane: Arc<ControlPlane>, namespace: &str) -> Result<Self> {
-        let cluster = plane.access().connect(User::Admin, namespace)?;
+    async fn enter(loan: Arc<Loan>, namespace: &str) -> Result<Self> {
+        let cluster = loan.0.access().connect(User::Admin, namespace)?;
         let manifest = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}});
         cluster.apply(&manifest).await?;
-        Ok(Self { plane, cluster })
+        Ok(Self { loan, cluster })
     }
 
     /// An administrator's client for the lease's namespace.
@@ -76,7 +83,7 @@ impl Lease {
     }
 
     pub(crate) fn config(&self) -> &ControlPlaneConfig {
-        &self.plane.config
+        &self.config
     }
 }
 
@@ -84,14 +91,18 @@ impl Deref for Lease {
     type Target = ControlPlane;
 
     fn deref(&self) -> &ControlPlane {
-        &self.plane
+        &self.loan.0
     }
 }
 
-impl Drop for Lease {
+impl Drop for Loan {
     fn drop(&mut self) {
-        if self.plane.is_reusable() {
-            lock(&IDLE).push(self.plane.clone());
+        if self.0.is_reusable() {
+            lock(&IDLE).push(self.0.clone());
         }
     }
+}
+
+fn fresh_namespace() -> String {
+    format!("test-{:08x}", rand::random::<u32>())
 }

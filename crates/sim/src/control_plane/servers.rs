@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Access, User, audit};
+use super::{Access, ControlPlaneConfig, Identity, User, audit};
 use crate::port::Port;
 use crate::process::{Process, Scratch};
 use crate::programs::Programs;
@@ -42,23 +42,22 @@ pub(super) struct Servers {
 
 impl Servers {
     /// Starts etcd and kube-apiserver.
-    pub async fn start(programs: Programs, audited: bool) -> Result<Self> {
+    pub async fn start(programs: Programs, config: &ControlPlaneConfig, identity: &Identity) -> Result<Self> {
         let scratch = Scratch::new()?;
         let port = Port::reserve()?;
-        let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()])?;
-        scratch.write("tls.crt", identity.cert.pem())?;
-        scratch.write("tls.key", identity.signing_key.serialize_pem())?;
+        identity.write_to(&scratch)?;
         let accounts = rcgen::KeyPair::generate()?;
         scratch.write("accounts.key", accounts.serialize_pem())?;
         scratch.write("accounts.pub", accounts.public_key_pem())?;
         let url = format!("https://{}", port.address());
-        let access = Access::new(url, identity.cert, scratch.clone());
+        let access = Access::new(url, identity, scratch.clone());
         scratch.write("tokens.csv", access.token_file())?;
 
         let mut servers = Self { processes: Vec::new(), ports: Vec::new(), programs, scratch, access };
         let mut flags = API_SERVER_FLAGS.map(String::from).to_vec();
         flags.push(format!("--etcd-servers={}", servers.start_etcd().await?));
-        if audited {
+        flags.push(format!("--anonymous-auth={}", !config.refuses_anonymous));
+        if config.audit {
             flags.extend(audit::flags(&servers.scratch)?);
         }
         servers.start_secure("kube-apiserver", flags, port, "readyz").await?;
@@ -116,7 +115,11 @@ impl Servers {
         let process = Process::spawn(&self.scratch, program, &path, flags, &environment)?;
         let http = self.access.http()?;
         let answers = || async {
-            let reply = http.get(probe).send().await;
+            let request = match program {
+                "kube-apiserver" => http.get(probe).bearer_auth(self.access.token(User::Admin)),
+                _ => http.get(probe),
+            };
+            let reply = request.send().await;
             reply.is_ok_and(|reply| reply.status().is_success())
         };
         process.until_ready(answers).await?;

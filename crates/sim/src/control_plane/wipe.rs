@@ -5,7 +5,7 @@ use futures::future::try_join_all;
 use futures::{TryStreamExt, stream};
 use serde_json::{Value, json};
 
-use super::crds::stored_version;
+use super::Definition;
 use crate::cluster::{Cluster, Object, unless_missing};
 use crate::kind::Kind;
 use crate::wait::retry;
@@ -23,19 +23,12 @@ const STAGES: [&[Kind]; 4] = [
         Kind::JOB,
     ],
     &[Kind::REPLICA_SET],
-    &[Kind::POD, Kind::PDB, Kind::PVC, Kind::PV, Kind::STORAGE_CLASS, Kind::VOLUME_ATTACHMENT, Kind::NODE],
+    &[Kind::POD, Kind::PDB, Kind::PVC, Kind::PV, Kind::STORAGE_CLASS, Kind::VOLUME_ATTACHMENT, Kind::NODE, Kind::CSR],
 ];
 
 pub(super) async fn wipe(admin: &Cluster) -> Result<()> {
-    let definitions = admin.list(Kind::CRD).await?;
-    let versions: Vec<_> = definitions.iter().map(stored_version).collect();
-    let custom: Vec<_> = std::iter::zip(&definitions, &versions)
-        .map(|(definition, api_version)| Kind {
-            api_version,
-            plural: definition.text("/spec/names/plural"),
-            namespaced: definition["spec"]["scope"] == "Namespaced",
-        })
-        .collect();
+    let definitions = Definition::all(admin).await?;
+    let custom: Vec<_> = definitions.iter().map(Definition::kind).collect();
     retry(|| async {
         let mut found = 0;
         for stage in STAGES.into_iter().chain([custom.as_slice()]) {
@@ -57,7 +50,8 @@ async fn remove_all(admin: &Cluster, kind: Kind<'_>) -> Result<usize> {
     Ok(count)
 }
 
-async fn remove(admin: &Cluster, kind: Kind<'_>, object: Value) -> Result<()> {
+/// Deletes an object at once, whatever finalizers it has.
+pub(crate) async fn remove(admin: &Cluster, kind: Kind<'_>, object: Value) -> Result<()> {
     let cluster = admin.within(object.text("/metadata/namespace"));
     if !object.items("/metadata/finalizers").is_empty() {
         let patch = json!({"metadata": {"finalizers": null}});

@@ -2,7 +2,7 @@
 //! its pods. They also stand in for the node controller when a Node falls silent.
 
 mod kubelet;
-mod node;
+pub(crate) mod node;
 mod pods;
 
 use std::collections::{HashMap, HashSet};

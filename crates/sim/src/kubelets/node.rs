@@ -20,7 +20,7 @@ const HEALTHY: [(&str, &str, &str); 4] = [
 ];
 
 /// A time as Kubernetes writes it.
-pub(super) fn stamp(time: Timestamp) -> String {
+pub(crate) fn stamp(time: Timestamp) -> String {
     format!("{time:.0}")
 }
 
@@ -35,7 +35,7 @@ pub(super) fn condition(kind: &str, status: &str, reason: &str, since: Timestamp
     })
 }
 
-fn conditions(reachable: bool) -> [Value; 4] {
+pub(crate) fn conditions(reachable: bool) -> [Value; 4] {
     HEALTHY.map(|(kind, status, reason)| match reachable {
         true => condition(kind, status, reason, Timestamp::now()),
         false => condition(kind, "Unknown", "NodeStatusUnknown", Timestamp::now()),

@@ -1,22 +1,22 @@
 //! Reading and writing objects in whichever cluster their kind belongs to.
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::World;
+use super::Site;
 use crate::cluster::{Cluster, Object};
-use crate::kind::{Kind, MACHINE_API};
-use crate::manifests;
+use crate::kind::{CLUSTER_API, HETZNER_API, Kind, MACHINE_API};
 
-fn must<T>(result: Result<T>) -> T {
+/// Panics with the whole chain of causes.
+pub(crate) fn must<T>(result: Result<T>) -> T {
     result.unwrap_or_else(|error| panic!("{error:#}"))
 }
 
-impl World {
+impl Site {
     /// Machine kinds, Secrets, Events and Leases are in the control cluster, all else in the target.
-    fn home(&self, kind: Kind) -> &Cluster {
+    pub(super) fn home(&self, kind: Kind) -> &Cluster {
         let is_control = [Kind::SECRET, Kind::EVENT, Kind::LEASE].contains(&kind);
-        match is_control || kind.api_version == MACHINE_API {
+        match is_control || [MACHINE_API, CLUSTER_API, HETZNER_API].contains(&kind.api_version) {
             true => self.control.cluster(),
             false => self.target.cluster(),
         }
@@ -32,23 +32,6 @@ impl World {
             }
         };
         must(home.apply(manifest).await)
-    }
-
-    /// The manifest of a MachineClass whose Secret has the same name.
-    pub fn class(&self, name: &str) -> Value {
-        manifests::machine_class(name, self.namespace(), name)
-    }
-
-    /// Applies [`World::class`] and its Secret.
-    pub async fn apply_class(&self, name: &str) {
-        self.apply(&manifests::secret(name)).await;
-        self.apply(&self.class(name)).await;
-    }
-
-    /// Applies a Secret, a MachineClass and a MachineDeployment, all of this name.
-    pub async fn apply_pool(&self, name: &str, replicas: i32) {
-        self.apply_class(name).await;
-        self.apply(&manifests::machine_deployment(name, name, replicas)).await;
     }
 
     /// The object, which must exist.
@@ -77,30 +60,14 @@ impl World {
         must(self.home(kind).patch_status(kind, name, &status).await)
     }
 
-    /// Sets a MachineDeployment's replicas.
-    pub async fn scale(&self, deployment: &str, replicas: i32) {
-        let patch = json!({"spec": {"replicas": replicas}});
-        self.patch(Kind::MACHINE_DEPLOYMENT, deployment, patch).await;
-    }
-
     /// Asks for an object's deletion, without waiting for it.
     pub async fn delete(&self, kind: Kind<'_>, name: &str) {
         must(self.home(kind).delete(kind, name).await);
     }
 
-    /// All Machines.
-    pub async fn machines(&self) -> Vec<Value> {
-        self.list(Kind::MACHINE).await
-    }
-
     /// All Nodes.
     pub async fn nodes(&self) -> Vec<Value> {
         self.list(Kind::NODE).await
-    }
-
-    /// The target cluster's bootstrap token Secrets.
-    pub async fn tokens(&self) -> Vec<Value> {
-        must(self.target.cluster().tokens().await)
     }
 
     /// The Events of the control namespace.

@@ -13,20 +13,23 @@
 //! # }
 //! ```
 
-mod objects;
-mod waits;
-
+use std::ops::Deref;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use anyhow::Result;
+use serde_json::{Value, json};
 
+use crate::cluster::Object;
 use crate::control_plane::{ControlPlaneConfig, Lease, User};
-use crate::controller::{Controller, ControllerConfig};
-use crate::ec2::{Ec2, Ec2Config};
+use crate::controller::ControllerConfig;
+use crate::ec2::{Ec2, Ec2Config, Instance};
+use crate::kind::Kind;
 use crate::kubelets::{KubeletConfig, Kubelets};
-use crate::lock;
-use crate::proxy::Proxy;
+use crate::manifests;
+use crate::site::{Outline, Site, lease_both, must};
+
+const PHASE: &str = "/status/currentStatus/phase";
 
 /// What a [`World`] is made of.
 #[derive(Clone, Default)]
@@ -65,42 +68,27 @@ impl WorldConfig {
 }
 
 /// Clusters, cloud and kubelets, as seen by one controller.
-///
-/// Methods that handle objects panic on failure, as befits a test; [`Lease::cluster`] has the same
-/// with `Result`s. Dropping the world kills its controllers.
 pub struct World {
-    controllers: Mutex<Vec<Controller>>,
     /// The cloud.
     pub ec2: Ec2,
     /// The kubelets of the cloud's instances.
     pub kubelets: Arc<Kubelets>,
-    /// The controller's way to the control cluster.
-    pub control_proxy: Proxy,
-    /// The controller's way to the target cluster, separate even when the server is the same.
-    pub target_proxy: Proxy,
-    /// The cluster that holds the machines.
-    pub control: Arc<Lease>,
-    /// The cluster that holds the Nodes.
-    pub target: Arc<Lease>,
+    site: Site,
+}
+
+impl Deref for World {
+    type Target = Site;
+
+    fn deref(&self) -> &Site {
+        &self.site
+    }
 }
 
 impl World {
     /// Leases control planes and starts the rest on the current runtime.
     pub async fn start(config: WorldConfig) -> Result<Self> {
-        let lease = || async {
-            let plane = config.control_plane.clone();
-            let lease = match &config.dedicated {
-                Some(namespace) => Lease::dedicated(plane, namespace).await,
-                None => Lease::take(plane).await,
-            };
-            lease.map(Arc::new)
-        };
-        let (control, target) = if config.separate_target {
-            tokio::try_join!(lease(), lease())?
-        } else {
-            let both = lease().await?;
-            (both.clone(), both)
-        };
+        let (control, target) =
+            lease_both(&config.control_plane, config.dedicated.as_deref(), config.separate_target).await?;
         let ec2 = Ec2::start(config.ec2).await;
         let kubelets = Kubelets::start(target.access(), ec2.subscribe(), config.kubelets)?;
         Self::assemble(control, target, ec2, Arc::new(kubelets)).await
@@ -123,20 +111,14 @@ impl World {
     }
 
     async fn assemble(control: Arc<Lease>, target: Arc<Lease>, ec2: Ec2, kubelets: Arc<Kubelets>) -> Result<Self> {
-        Ok(Self {
-            controllers: Mutex::default(),
-            ec2,
-            kubelets,
-            control_proxy: Proxy::start(control.access()).await?,
-            target_proxy: Proxy::start(target.access()).await?,
-            control,
-            target,
-        })
-    }
-
-    /// The control namespace.
-    pub fn namespace(&self) -> &str {
-        self.control.namespace()
+        let cloud = ec2.clone();
+        let describe = |vm: Instance| format!("{} {} {}", vm.id, vm.state, vm.tag("Name").unwrap_or_default());
+        let outline = Outline {
+            kinds: &[Kind::MACHINE_DEPLOYMENT, Kind::MACHINE_SET, Kind::MACHINE, Kind::NODE],
+            state,
+            cloud: Box::new(move || cloud.instances().into_iter().map(describe).collect()),
+        };
+        Ok(Self { ec2, kubelets, site: Site::new(control, target, outline).await? })
     }
 
     /// The configuration of a controller that reaches this cloud, and these clusters through the
@@ -163,17 +145,65 @@ impl World {
         config.clusters(self.namespace(), &control, &target).env("AWS_ENDPOINT_URL", self.ec2.endpoint())
     }
 
-    /// Starts a controller that runs until it is stopped or the world is dropped.
-    pub fn start_controller(&self, config: ControllerConfig) -> Result<Controller> {
-        let controller = Controller::start(config)?;
-        lock(&self.controllers).push(controller.clone());
-        Ok(controller)
+    /// The manifest of a MachineClass whose Secret has the same name.
+    pub fn class(&self, name: &str) -> Value {
+        manifests::machine_class(name, self.namespace(), name)
+    }
+
+    /// Applies [`World::class`] and its Secret.
+    pub async fn apply_class(&self, name: &str) {
+        self.apply(&manifests::secret(name)).await;
+        self.apply(&self.class(name)).await;
+    }
+
+    /// Applies a Secret, a MachineClass and a MachineDeployment, all of this name.
+    pub async fn apply_pool(&self, name: &str, replicas: i32) {
+        self.apply_class(name).await;
+        self.apply(&manifests::machine_deployment(name, name, replicas)).await;
+    }
+
+    /// Sets a MachineDeployment's replicas.
+    pub async fn scale(&self, deployment: &str, replicas: i32) {
+        let patch = json!({"spec": {"replicas": replicas}});
+        self.patch(Kind::MACHINE_DEPLOYMENT, deployment, patch).await;
+    }
+
+    /// All Machines.
+    pub async fn machines(&self) -> Vec<Value> {
+        self.list(Kind::MACHINE).await
+    }
+
+    /// The target cluster's bootstrap token Secrets.
+    pub async fn tokens(&self) -> Vec<Value> {
+        must(self.target.cluster().tokens().await)
+    }
+
+    /// Waits until there are exactly this many Machines, all Running and none being deleted, and
+    /// returns them.
+    pub async fn until_running(&self, count: usize) -> Vec<Value> {
+        let is_settled = |machine: &Value| machine.text(PHASE) == "Running" && !machine.is_deleted();
+        self.eventually(&format!("exactly {count} machines run"), async || {
+            let machines = self.machines().await;
+            (machines.len() == count && machines.iter().all(is_settled)).then_some(machines)
+        })
+        .await
+    }
+
+    /// Waits until a Machine is in a phase, and returns it.
+    pub async fn until_phase(&self, machine: &str, phase: &str) -> Value {
+        self.eventually(&format!("{machine} is {phase}"), async || {
+            let found = self.find(Kind::MACHINE, machine).await;
+            found.filter(|found| found.text(PHASE) == phase)
+        })
+        .await
     }
 }
 
-impl Drop for World {
-    fn drop(&mut self) {
-        // The next test on these control planes must have them to itself.
-        lock(&self.controllers).iter().for_each(Controller::kill);
+fn state(kind: Kind, object: &Value) -> String {
+    let status = &object["status"];
+    match kind {
+        Kind::NODE => format!("ready={} {}", object.is("Ready"), object["spec"]),
+        Kind::MACHINE => format!("{} {}", status["currentStatus"], status["lastOperation"]),
+        _ => format!("replicas={} {status}", object["spec"]["replicas"]),
     }
 }
