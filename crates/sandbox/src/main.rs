@@ -17,10 +17,10 @@ use clap::{Parser, Subcommand};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::program::{AS_HERDSMAN, Herdsman};
-use crate::sandbox::Sandbox;
-use crate::scenario::Scenario;
+use crate::sandbox::{Sandbox, until_ended};
+use crate::scenario::{Running, Scenario};
 
-/// Runs Herdsman with a real Kubernetes API server and a simulated EC2, all on loopback.
+/// Runs Herdsman with a real Kubernetes API server and a simulated cloud, all on loopback.
 #[derive(Parser)]
 #[command(name = "herdsman-sandbox", version, args_conflicts_with_subcommands = true)]
 struct Cli {
@@ -73,22 +73,22 @@ async fn run(cli: Cli) -> Result<ExitCode> {
     tokio::select! {
         biased;
         _ = signals.next() => Ok(ExitCode::SUCCESS),
-        error = sandbox.controller_ends() => bail!(error),
+        error = until_ended(sandbox.controller()) => bail!(error),
     }
 }
 
 /// Does what the command line asks. Returns the sandbox if it is to stay up.
-async fn work(cli: Cli) -> Result<Option<Sandbox>> {
+async fn work(cli: Cli) -> Result<Option<Running>> {
     let herdsman = Herdsman::at(cli.controller)?;
     if let Some(Command::Bench(options)) = cli.command {
         return bench::run(&herdsman, options).await.map(|()| None);
     }
     let sandbox = match cli.scenario {
         Some(scenario) => scenario.play(&herdsman).await?,
-        None => Sandbox::start(&herdsman, &[]).await?,
+        None => Sandbox::start(&herdsman, &[]).await?.into(),
     };
     if cli.exit {
-        terminal::quote(&sandbox.kubectl(&["get", "machinedeployments,machines"], "").await?);
+        terminal::quote(&sandbox.listing().await?);
         return Ok(None);
     }
     sandbox.invite().await?;

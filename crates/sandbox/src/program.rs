@@ -39,6 +39,11 @@ impl Herdsman {
         world.controller(&self.path, &[self.leading, &["mcm"]].concat())
     }
 
+    /// `herdsman caph`, connected straight to the API server.
+    pub fn caph(&self, world: &HetznerWorld) -> ControllerConfig {
+        world.direct_controller(&self.path, &[self.leading, &["caph"]].concat())
+    }
+
     /// `herdsman mcm`, connected straight to the API server.
     pub fn direct(&self, world: &World) -> ControllerConfig {
         world.direct_controller(&self.path, &[self.leading, &["mcm"]].concat())

@@ -3,13 +3,15 @@
 use std::time::Duration;
 
 use anyhow::{Error, Result, anyhow, bail, ensure};
+use herdsman_sim::hcloud::DOCUMENTED_RATE;
 use herdsman_sim::prelude::*;
 use herdsman_sim::programs::Bundle;
+use herdsman_sim::site::Site;
 use herdsman_sim::wait::{Outcome, PATIENCE, within};
 
 use crate::program::Herdsman;
 use crate::shell::Shell;
-use crate::terminal::{quote, say, step};
+use crate::terminal::{say, step};
 
 /// The example's MachineDeployment.
 pub const POOL: &str = "workers";
@@ -38,12 +40,39 @@ pub fn world_config() -> Result<WorldConfig> {
     Ok(config)
 }
 
+/// The same for `herdsman caph`, whose servers take [`BOOT_TIME`] to start.
+pub fn hetzner_config() -> Result<HetznerWorldConfig> {
+    let mut config = HetznerWorldConfig::new(&herdsman::caph_crds()?);
+    config.dedicated = Some("default".into());
+    config.hcloud.boot_time = BOOT_TIME;
+    config.hcloud.probe_second = Duration::from_secs(1);
+    config.hcloud.rate_limit = DOCUMENTED_RATE;
+    Ok(config)
+}
+
 /// Fails, with the end of its log, if a controller has ended.
 pub fn ensure_alive(controller: &Controller) -> Result<()> {
     match controller.exit_status() {
         Some(status) => bail!("the controller ended with {status}:\n{}", controller.log().tail(20)),
         None => Ok(()),
     }
+}
+
+/// Resolves only if a controller ends by itself.
+pub async fn until_ended(controller: &Controller) -> Error {
+    loop {
+        if let Err(error) = ensure_alive(controller) {
+            return error;
+        }
+        tokio::time::sleep(Duration::from_secs(1)).await;
+    }
+}
+
+/// Runs the real kubectl, and returns its output.
+pub async fn kubectl(site: &Site, arguments: &[&str], stdin: &str) -> Result<String> {
+    let output = site.control.kubectl(arguments, stdin).await?;
+    ensure!(output.status.success(), "kubectl {}: {}", arguments.join(" "), String::from_utf8_lossy(&output.stderr));
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
 /// Everything ends when this is dropped.
@@ -68,20 +97,13 @@ impl Sandbox {
     pub async fn control(world: World, herdsman: &Herdsman, flags: &[&str]) -> Result<Self> {
         let controller = world.start_controller(herdsman.behind_proxies(&world).flags(flags.iter().copied()))?;
         controller.ready().await?;
-        let shell = Shell::create(&world, herdsman, MANIFEST)?;
+        let shell = Shell::create(&world, world.ec2.endpoint(), herdsman)?;
         Ok(Self { world, controller, shell })
     }
 
     /// Runs the real kubectl, and returns its output.
     pub async fn kubectl(&self, arguments: &[&str], stdin: &str) -> Result<String> {
-        let output = self.world.control.kubectl(arguments, stdin).await?;
-        ensure!(
-            output.status.success(),
-            "kubectl {}: {}",
-            arguments.join(" "),
-            String::from_utf8_lossy(&output.stderr)
-        );
-        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+        kubectl(&self.world, arguments, stdin).await
     }
 
     pub async fn list(&self, kind: Kind<'_>) -> Result<Vec<Value>> {
@@ -126,15 +148,7 @@ impl Sandbox {
     pub async fn invite(&self) -> Result<()> {
         let machines = self.list(Kind::MACHINE).await?;
         let machine = machines.first().ok_or_else(|| anyhow!("the pool is empty"))?.name();
-        let (folder, log) = (self.shell.path().display(), self.controller.log());
-        say("The pool is ready.");
-        quote(&format!(
-            "Kubeconfig  {folder}/kubeconfig\nManifest    {folder}/pool.yaml\nLog         {}",
-            log.path().display()
-        ));
-        say("Try these in another terminal:");
         let commands = [
-            self.shell.export(),
             "kubectl get machinedeployments,machines,nodes".into(),
             "herdsman status".into(),
             format!("herdsman explain machine/{machine}"),
@@ -145,19 +159,10 @@ impl Sandbox {
             ),
             "herdsman orphans".into(),
         ];
-        quote(&commands.join("\n"));
-        say("Ctrl-C stops everything and removes its files.");
+        say("The pool is ready.");
+        let (manifest, log) = (self.shell.write("pool.yaml", MANIFEST)?, self.controller.log());
+        self.shell.invite(&[("Manifest", &manifest), ("Log", log.path())], &commands);
         Ok(())
-    }
-
-    /// Resolves only if the controller ends by itself.
-    pub async fn controller_ends(&self) -> Error {
-        loop {
-            if let Err(error) = ensure_alive(&self.controller) {
-                return error;
-            }
-            tokio::time::sleep(Duration::from_secs(1)).await;
-        }
     }
 }
 

@@ -2,13 +2,15 @@
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use herdsman_sim::prelude::*;
 use herdsman_sim::process::Scratch;
+use herdsman_sim::site::Site;
 
 use crate::program::Herdsman;
+use crate::terminal::{quote, say};
 
 /// The folder, which goes when this is dropped.
 pub struct Shell {
@@ -16,19 +18,18 @@ pub struct Shell {
 }
 
 impl Shell {
-    /// Writes the kubeconfig, the manifest and the two commands.
-    pub fn create(world: &World, herdsman: &Herdsman, manifest: &str) -> Result<Self> {
+    /// Writes the kubeconfig and the two commands. Calls to any cloud go to the simulated one at `cloud`.
+    pub fn create(world: &Site, cloud: &str, herdsman: &Herdsman) -> Result<Self> {
         let folder = Scratch::new()?;
-        folder.write("pool.yaml", manifest)?;
         let kubeconfig = folder.write("kubeconfig", fs::read(world.control.kubeconfig(User::Admin)?)?)?;
         // The user's own settings must not lead these commands to a real cluster or cloud.
         let environment = format!(
             "unset AWS_ENDPOINT_URL_EC2 AWS_ENDPOINT_URL_STS AWS_IGNORE_CONFIGURED_ENDPOINT_URLS\n\
              unset HTTP_PROXY HTTPS_PROXY ALL_PROXY http_proxy https_proxy all_proxy\n\
-             export KUBECONFIG={} KUBECACHEDIR={} AWS_ENDPOINT_URL={}",
+             export KUBECONFIG={} KUBECACHEDIR={} AWS_ENDPOINT_URL={cloud} \
+             HCLOUD_ENDPOINT={cloud} ROBOT_ENDPOINT={cloud}",
             quoted(&kubeconfig),
             quoted(&folder.path().join("cache")),
-            world.ec2.endpoint(),
         );
         let kubectl = world.control.kubectl_path();
         for (name, (program, leading)) in [("kubectl", (&*kubectl, &[][..])), ("herdsman", herdsman.command())] {
@@ -38,13 +39,19 @@ impl Shell {
         Ok(Self { folder })
     }
 
-    pub fn path(&self) -> &Path {
-        self.folder.path()
+    /// Adds a file, and returns its path.
+    pub fn write(&self, name: &str, contents: &str) -> Result<PathBuf> {
+        self.folder.write(name, contents)
     }
 
-    /// The line that points a shell at the sandbox.
-    pub fn export(&self) -> String {
-        format!("export PATH={}:\"$PATH\"", quoted(self.path()))
+    /// Says where the files are, how to point a shell at the sandbox, and what to try there.
+    pub fn invite(&self, files: &[(&str, &Path)], commands: &[String]) {
+        let kubeconfig = self.folder.path().join("kubeconfig");
+        let line = |(what, path): &(&str, &Path)| format!("{what:<12}{}\n", path.display());
+        quote(&[("Kubeconfig", &*kubeconfig)].iter().chain(files).map(line).collect::<String>());
+        say("Try these in another terminal:");
+        quote(&format!("export PATH={}:\"$PATH\"\n{}", quoted(self.folder.path()), commands.join("\n")));
+        say("Ctrl-C stops everything and removes its files.");
     }
 }
 

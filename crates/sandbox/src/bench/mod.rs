@@ -1,7 +1,9 @@
 //! The benchmark: Herdsman under its default flags, and optionally the tuned originals beside it.
 
+mod cluster;
 mod meter;
 mod observer;
+mod pool;
 mod report;
 mod sample;
 mod scenario;
@@ -17,15 +19,15 @@ use anyhow::{Result, ensure};
 use clap::{ValueEnum, value_parser};
 use serde_json::json;
 
+use self::cluster::Cluster;
+use self::pool::Pool;
 use self::report::{Runs, Summary};
 use self::sample::{Failure, Sample};
-use self::scenario::{Act, COURSES, Course, Scenario};
-use self::trial::{Contender, Setting, Trial};
+use self::scenario::{Act, COURSES, Course, Ground, Scenario};
+use self::trial::{Arena, Contender, Setting, Trial};
 use crate::program::Herdsman;
 use crate::sandbox::fetch_programs;
 use crate::terminal::step;
-
-const IDLE_TIME: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -44,7 +46,7 @@ pub struct Options {
     /// Give up on a scenario after this long
     #[arg(long, value_name = "SECONDS", default_value_t = 360, value_parser = value_parser!(u32).range(1..))]
     time_limit: u32,
-    /// Also measure the Go machine-controller-manager and machine-controller in this folder
+    /// Also measure the Go originals in this folder: machine-controller-manager, machine-controller and caph-manager
     #[arg(long, value_name = "FOLDER", env = "HERDSMAN_PEER_BIN")]
     peer_bin: Option<PathBuf>,
 }
@@ -54,12 +56,30 @@ fn factor(text: &str) -> Result<f64, &'static str> {
 }
 
 impl Options {
+    fn wanted(&self) -> &[Scenario] {
+        if self.scenarios.is_empty() { Scenario::value_variants() } else { &self.scenarios }
+    }
+
+    /// The originals, if they are to be measured. Those that the wanted scenarios need must be there.
+    fn original(&self) -> Result<Option<Contender<'_>>> {
+        let Some(folder) = &self.peer_bin else { return Ok(None) };
+        for course in COURSES.iter().filter(|course| !course.acts(self.wanted()).is_empty()) {
+            let names: &[_] = match course.ground {
+                Ground::Ec2 { .. } => &pool::ORIGINALS,
+                Ground::Hetzner { .. } => &[cluster::ORIGINAL],
+            };
+            for program in names.iter().map(|name| folder.join(name)) {
+                ensure!(program.is_file(), "HERDSMAN_PEER_BIN: {} is missing", program.display());
+            }
+        }
+        Ok(Some(Contender::Original(folder)))
+    }
+
     fn setting(&self, course: &Course) -> Setting {
         let scaled = (course.machines as f64 * self.scale).round().max(1.0) as usize;
         Setting {
             machines: if course.machines == 1 { 1 } else { scaled },
-            is_throttled: course.is_throttled,
-            idle_time: IDLE_TIME.mul_f64(self.scale.min(1.0)),
+            idle_time: course.ground.idle_time().mul_f64(self.scale.min(1.0)),
             time_limit: Duration::from_secs(self.time_limit.into()),
         }
     }
@@ -69,7 +89,7 @@ impl Options {
 pub async fn run(herdsman: &Herdsman, options: Options) -> Result<()> {
     ensure!(cfg!(target_os = "linux"), "the benchmark reads processor time and memory from Linux's /proc");
     let mut contenders = vec![Contender::Herdsman(herdsman)];
-    contenders.extend(options.peer_bin.as_deref().map(Contender::original).transpose()?);
+    contenders.extend(options.original()?);
     if cfg!(debug_assertions) {
         eprintln!("warning: this is a debug build, whose times and memory mean little; build with --release");
     }
@@ -95,12 +115,19 @@ pub async fn run(herdsman: &Herdsman, options: Options) -> Result<()> {
 
 /// The contenders take turns, so that a machine whose speed drifts treats them alike.
 async fn measure(contenders: &[Contender<'_>], options: &Options) -> Result<BTreeMap<Scenario, Runs>> {
-    let wanted = if options.scenarios.is_empty() { Scenario::value_variants() } else { &options.scenarios };
     let mut results = BTreeMap::<_, Runs>::new();
     for course in (0..options.runs).flat_map(|_| &COURSES) {
-        let (acts, setting) = (course.acts(wanted), options.setting(course));
+        let (acts, setting) = (course.acts(options.wanted()), options.setting(course));
         for contender in contenders.iter().filter(|_| !acts.is_empty()) {
-            for (scenario, sample) in follow(&acts, contender, setting).await? {
+            let samples = match course.ground {
+                Ground::Ec2 { is_throttled } => {
+                    follow(Pool::start(contender, setting, is_throttled), &acts, contender, setting).await?
+                }
+                Ground::Hetzner { latency } => {
+                    follow(Cluster::start(setting, latency), &acts, contender, setting).await?
+                }
+            };
+            for (scenario, sample) in samples {
                 let runs = results.entry(scenario).or_default();
                 runs.machines = setting.machines;
                 match contender {
@@ -115,12 +142,14 @@ async fn measure(contenders: &[Contender<'_>], options: &Options) -> Result<BTre
 
 /// Takes a contender through some acts in a fresh world.
 async fn follow(
+    arena: impl Future<Output = Result<impl Arena>>,
     acts: &[(Act, Option<Scenario>)],
     contender: &Contender<'_>,
     setting: Setting,
 ) -> Result<Vec<(Scenario, Sample)>> {
     let who = contender.name();
-    let trial = step(&format!("Starting a world for {who}"), Trial::start(contender, setting)).await?;
+    let start = async { Trial::start(arena.await?, contender, setting).await };
+    let trial = step(&format!("Starting a world for {who}"), start).await?;
     let (mut samples, mut obstacle) = (Vec::new(), None);
     for &(act, scenario) in acts {
         if obstacle.is_some() {

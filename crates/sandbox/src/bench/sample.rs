@@ -8,6 +8,8 @@ use serde::Serialize;
 #[serde(rename_all = "camelCase")]
 pub enum Metric {
     WallSeconds,
+    /// From the creation of the last object until the last machine is ready.
+    TailSeconds,
     CpuSeconds,
     PeakMib,
     Writes,
@@ -15,26 +17,32 @@ pub enum Metric {
     Events,
     Ec2Calls,
     Ec2Refused,
+    HetznerCalls,
+    HetznerRefused,
+    CallsAnHour,
 }
 
 impl Metric {
     pub fn label(self) -> &'static str {
         match self {
             Self::WallSeconds => "Wall time, s",
+            Self::TailSeconds => "  after the last object",
             Self::CpuSeconds => "CPU, s",
             Self::PeakMib => "Peak RSS, MiB",
             Self::Writes => "Kubernetes writes",
             Self::Reads => "Kubernetes reads",
             Self::Events => "Events",
             Self::Ec2Calls => "EC2 calls",
-            Self::Ec2Refused => "  of which refused",
+            Self::HetznerCalls => "Hetzner calls",
+            Self::Ec2Refused | Self::HetznerRefused => "  of which refused",
+            Self::CallsAnHour => "Cloud calls an hour",
         }
     }
 
     /// How many decimals are worth showing.
     pub fn decimals(self) -> usize {
         match self {
-            Self::WallSeconds | Self::CpuSeconds => 2,
+            Self::WallSeconds | Self::TailSeconds | Self::CpuSeconds => 2,
             Self::PeakMib => 1,
             _ => 0,
         }
@@ -42,7 +50,7 @@ impl Metric {
 
     /// Whether it is a cost that each machine adds to.
     pub fn accrues(self) -> bool {
-        !matches!(self, Self::WallSeconds | Self::PeakMib)
+        !matches!(self, Self::WallSeconds | Self::TailSeconds | Self::PeakMib)
     }
 }
 

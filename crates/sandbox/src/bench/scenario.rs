@@ -1,5 +1,7 @@
 //! What is measured, and what it should cost.
 
+use std::time::Duration;
+
 use clap::ValueEnum;
 
 use super::sample::Metric;
@@ -35,6 +37,24 @@ pub enum Scenario {
     /// From 0 to 100 machines under EC2's documented request buckets
     #[value(name = "throttled-100")]
     Throttled100,
+    /// 50 Hetzner servers are created
+    #[value(name = "hetzner-create-50")]
+    HetznerCreate50,
+    /// 100 Hetzner servers are created
+    #[value(name = "hetzner-create-100")]
+    HetznerCreate100,
+    /// 100 Hetzner servers are created, and each call takes 100 ms
+    #[value(name = "hetzner-latency-100")]
+    HetznerLatency100,
+    /// 50 Hetzner servers are deleted
+    #[value(name = "hetzner-delete-50")]
+    HetznerDelete50,
+    /// 100 Hetzner servers are deleted
+    #[value(name = "hetzner-delete-100")]
+    HetznerDelete100,
+    /// 6 minutes with 200 settled Hetzner servers
+    #[value(name = "hetzner-idle-200")]
+    HetznerIdle200,
 }
 
 /// What happens to a pool.
@@ -47,24 +67,50 @@ pub enum Act {
     Down,
 }
 
+/// The API and the cloud of a world.
+#[derive(Clone, Copy)]
+pub enum Ground {
+    /// A MachineDeployment on EC2.
+    Ec2 { is_throttled: bool },
+    /// Cluster API's Machines on Hetzner Cloud.
+    Hetzner { latency: Duration },
+}
+
+impl Ground {
+    /// Long enough for several of the rare readings of a settled cloud.
+    pub fn idle_time(self) -> Duration {
+        Duration::from_secs(match self {
+            Self::Ec2 { .. } => 60,
+            Self::Hetzner { .. } => 360,
+        })
+    }
+}
+
 /// Acts that follow each other in one world, after the pool has been brought up.
 pub struct Course {
     pub machines: usize,
-    pub is_throttled: bool,
+    pub ground: Ground,
     /// The scenario that the way up is reported as, if any.
     pub up: Option<Scenario>,
     pub then: &'static [(Act, Scenario)],
 }
 
-pub const COURSES: [Course; 5] = {
+pub const COURSES: [Course; 9] = {
     use Scenario::*;
+    let ec2 = Ground::Ec2 { is_throttled: false };
+    let hetzner = Ground::Hetzner { latency: Duration::ZERO };
+    let distant = Ground::Hetzner { latency: Duration::from_millis(100) };
     let large = &[(Act::Idle, Idle1000), (Act::Restart, Restart1000), (Act::Down, Down1000)];
     [
-        Course { machines: 1, is_throttled: false, up: Some(OneUp), then: &[(Act::Down, OneDown)] },
-        Course { machines: 100, is_throttled: false, up: Some(Up100), then: &[(Act::Down, Down100)] },
-        Course { machines: 100, is_throttled: false, up: None, then: &[(Act::Roll, Roll100)] },
-        Course { machines: 1000, is_throttled: false, up: Some(Up1000), then: large },
-        Course { machines: 100, is_throttled: true, up: Some(Throttled100), then: &[] },
+        Course { machines: 1, ground: ec2, up: Some(OneUp), then: &[(Act::Down, OneDown)] },
+        Course { machines: 100, ground: ec2, up: Some(Up100), then: &[(Act::Down, Down100)] },
+        Course { machines: 100, ground: ec2, up: None, then: &[(Act::Roll, Roll100)] },
+        Course { machines: 1000, ground: ec2, up: Some(Up1000), then: large },
+        Course { machines: 100, ground: Ground::Ec2 { is_throttled: true }, up: Some(Throttled100), then: &[] },
+        Course { machines: 50, ground: hetzner, up: Some(HetznerCreate50), then: &[(Act::Down, HetznerDelete50)] },
+        Course { machines: 100, ground: hetzner, up: Some(HetznerCreate100), then: &[(Act::Down, HetznerDelete100)] },
+        Course { machines: 100, ground: distant, up: Some(HetznerLatency100), then: &[] },
+        Course { machines: 200, ground: hetzner, up: None, then: &[(Act::Idle, HetznerIdle200)] },
     ]
 };
 
@@ -103,6 +149,20 @@ impl Scenario {
             (Idle1000 | Restart1000, Writes) => 0.0,
             (Throttled100, WallSeconds) => 54.0,
             (Throttled100, Ec2Calls) => 160.0,
+            (HetznerCreate50, HetznerCalls) => 100.0,
+            (HetznerDelete50, HetznerCalls) => 150.0,
+            (HetznerCreate100 | HetznerDelete100, WallSeconds) => 15.0,
+            (HetznerLatency100, WallSeconds) => 13.0,
+            (HetznerCreate100, CpuSeconds) => 1.04,
+            (HetznerLatency100, CpuSeconds) => 0.9,
+            (HetznerDelete100, CpuSeconds) => 0.58,
+            (HetznerCreate100, PeakMib) => 23.0,
+            (HetznerLatency100 | HetznerDelete100, PeakMib) => 24.0,
+            (HetznerCreate100, HetznerCalls) => 256.0,
+            (HetznerLatency100, HetznerCalls) => 237.0,
+            (HetznerDelete100, HetznerCalls) => 142.0,
+            (HetznerIdle200, CallsAnHour) => 360.0,
+            (HetznerIdle200, Writes) => 0.0,
             _ => return None,
         })
     }

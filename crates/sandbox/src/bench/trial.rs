@@ -1,62 +1,36 @@
 //! One contender in one world.
 
-use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::fmt::Debug;
+use std::path::Path;
+use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
-use futures::future::{join_all, try_join_all};
-use herdsman_sim::ec2::Limits;
+use anyhow::{Context, Result};
+use herdsman_sim::calls::{ApiCall, Ledger};
 use herdsman_sim::prelude::*;
+use herdsman_sim::site::Site;
 use herdsman_sim::wait::{PATIENCE, within};
 
 use super::meter::{Reading, forget_peak};
-use super::observer::Observer;
 use super::sample::{Failure, Metric, Sample};
 use super::scenario::Act;
 use super::verdict::{Expected, Found, flaws};
 use crate::program::Herdsman;
-use crate::sandbox::{ensure_alive, vm_of, world_config};
+use crate::sandbox::ensure_alive;
 
-const POOL: &str = "pool";
-const FIRST_CLASS: &str = "first";
-const SECOND_CLASS: &str = "second";
-const SURGE_PERCENT: usize = 10;
-/// As long as a real node controller waits, so that it does not write to Nodes that are being deleted.
-const NODE_GRACE: Duration = Duration::from_secs(40);
-
-const ORIGINALS: [&str; 2] = ["machine-controller-manager", "machine-controller"];
-const TUNING: [&str; 3] = ["--kube-api-qps=5000", "--kube-api-burst=10000", "--concurrent-syncs=50"];
+const HOUR: Duration = Duration::from_secs(3600);
 
 /// What is measured.
 pub enum Contender<'a> {
     Herdsman(&'a Herdsman),
-    /// The two Go programs.
-    Original([PathBuf; 2]),
+    /// The Go programs in a folder.
+    Original(&'a Path),
 }
 
 impl Contender<'_> {
-    /// The Go programs in a folder.
-    pub fn original(folder: &std::path::Path) -> Result<Self> {
-        let programs = ORIGINALS.map(|name| folder.join(name));
-        for program in &programs {
-            ensure!(program.is_file(), "HERDSMAN_PEER_BIN: {} is missing", program.display());
-        }
-        Ok(Self::Original(programs))
-    }
-
     pub fn name(&self) -> &'static str {
         match self {
             Self::Herdsman(_) => "Herdsman",
             Self::Original(_) => "the original",
-        }
-    }
-
-    fn configs(&self, world: &World) -> Vec<ControllerConfig> {
-        match self {
-            Self::Herdsman(herdsman) => vec![herdsman.direct(world)],
-            Self::Original(programs) => {
-                programs.iter().map(|program| world.direct_controller(program, &[]).flags(TUNING)).collect()
-            }
         }
     }
 }
@@ -65,61 +39,80 @@ impl Contender<'_> {
 #[derive(Clone, Copy)]
 pub struct Setting {
     pub machines: usize,
-    pub is_throttled: bool,
     pub idle_time: Duration,
     pub time_limit: Duration,
 }
 
+impl Setting {
+    pub async fn idle(&self) -> End {
+        tokio::time::sleep(self.idle_time).await;
+        End::after(self.idle_time)
+    }
+}
+
 /// How an act ended.
-enum End {
-    /// With the time that it took, if that means anything.
-    Done(Option<Duration>),
+pub enum End {
+    /// With the times that mean anything for it.
+    Done(Vec<(Metric, Duration)>),
     TimedOut(String),
 }
 
-pub struct Trial {
-    world: World,
+impl End {
+    pub fn after(wall: Duration) -> Self {
+        Self::Done(vec![(Metric::WallSeconds, wall)])
+    }
+}
+
+/// A world, and what the acts mean in it.
+pub trait Arena {
+    /// A call to its cloud.
+    type Call: ApiCall<Action: Debug>;
+    /// What those calls are reported as.
+    const CALLS: Metric;
+
+    fn site(&self) -> &Site;
+
+    fn ledger(&self) -> Ledger<Self::Call>;
+
+    /// How many calls the rate limit refused.
+    fn refusals(ledger: &Ledger<Self::Call>) -> (Metric, usize);
+
+    /// The processes that make up a contender.
+    fn controllers(&self, contender: &Contender<'_>) -> Vec<ControllerConfig>;
+
+    /// Whether the contender has taken up what the world starts with.
+    async fn is_led(&self) -> bool;
+
+    /// Does what must precede an act but is no part of it. Returns whether there was anything to do.
+    async fn prepare(&self, _: Act) -> bool {
+        false
+    }
+
+    async fn perform(&self, act: Act, controllers: &[Controller]) -> Result<End>;
+
+    fn expected(&self, act: Act) -> Expected;
+
+    /// The result of an act that made these calls.
+    async fn found(&self, ledger: &Ledger<Self::Call>) -> Result<Found>;
+}
+
+pub struct Trial<A> {
+    arena: A,
     controllers: Vec<Controller>,
-    /// The original has no `/readyz`.
-    tells_readiness: bool,
     setting: Setting,
 }
 
-impl Trial {
-    /// Starts a world in which the contender leads and has settled on an empty pool.
-    pub async fn start(contender: &Contender<'_>, setting: Setting) -> Result<Self> {
-        let mut config = world_config()?;
-        config.control_plane.audit = true;
-        config.kubelets.unknown_after = NODE_GRACE;
-        if setting.is_throttled {
-            config.ec2.limits = Limits::documented();
-        }
-        let world = World::start(config).await?;
-        let strategy = json!({"spec": {"strategy": {"rollingUpdate": {"maxSurge": format!("{SURGE_PERCENT}%")}}}});
-        for manifest in [
-            manifests::secret("cloud"),
-            manifests::machine_class(FIRST_CLASS, world.namespace(), "cloud"),
-            manifests::machine_class(SECOND_CLASS, world.namespace(), "cloud"),
-            manifests::machine_deployment(POOL, FIRST_CLASS, 0).with(strategy),
-        ] {
-            world.control.cluster().apply(&manifest).await?;
-        }
-        let controllers = contender.configs(&world).into_iter().map(|config| world.start_controller(config));
+impl<A: Arena> Trial<A> {
+    /// Starts the contender, and waits until it leads and has settled.
+    pub async fn start(arena: A, contender: &Contender<'_>, setting: Setting) -> Result<Self> {
+        let controllers = arena.controllers(contender).into_iter().map(|config| arena.site().start_controller(config));
         let controllers = controllers.collect::<Result<_>>()?;
-        let trial = Self { world, controllers, tells_readiness: matches!(contender, Contender::Herdsman(_)), setting };
-        trial.until_leading().await?;
-        Reading::once_quiet(&trial.world, &trial.controllers).await?;
+        let trial = Self { arena, controllers, setting };
+        let has_started = async || trial.ensure_alive().is_err() || trial.arena.is_led().await;
+        within(PATIENCE, has_started).await.context("the controller did not take up its objects")?;
+        trial.ensure_alive()?;
+        Reading::once_quiet(&trial.arena, &trial.controllers).await?;
         Ok(trial)
-    }
-
-    async fn until_leading(&self) -> Result<()> {
-        let cluster = self.world.control.cluster();
-        let has_started = async || {
-            let count = async |kind| cluster.list(kind).await.map_or(0, |objects| objects.len());
-            self.ensure_alive().is_err() || (count(Kind::LEASE).await == 2 && count(Kind::MACHINE_SET).await == 1)
-        };
-        within(PATIENCE, has_started).await.context("the controller did not take up the pool")?;
-        self.ensure_alive()
     }
 
     fn ensure_alive(&self) -> Result<()> {
@@ -128,103 +121,37 @@ impl Trial {
 
     /// Carries an act out, and checks its result.
     pub async fn measure(&self, act: Act) -> Result<Sample> {
+        let Self { arena, controllers, setting } = self;
         self.ensure_alive()?;
-        self.controllers.iter().try_for_each(forget_peak)?;
-        let mut before = Reading::take(&self.world, &self.controllers)?;
+        if arena.prepare(act).await {
+            Reading::once_quiet(arena, controllers).await?;
+        }
+        controllers.iter().try_for_each(forget_peak)?;
+        let mut before = Reading::take(arena, controllers)?;
         if act == Act::Restart {
             before.cpu = Duration::ZERO;
         }
-        let end = self.perform(act).await?;
+        let end = arena.perform(act, controllers).await?;
         self.ensure_alive()?;
         let after = match (&end, act) {
-            (End::TimedOut(_), _) | (_, Act::Idle) => Reading::take(&self.world, &self.controllers)?,
-            _ => Reading::once_quiet(&self.world, &self.controllers).await?,
+            (End::TimedOut(_), _) | (_, Act::Idle) => Reading::take(arena, controllers)?,
+            _ => Reading::once_quiet(arena, controllers).await?,
         };
-        let (wall, failure) = match end {
-            End::TimedOut(progress) => (Some(self.setting.time_limit), Some(Failure::TimedOut(progress))),
-            End::Done(wall) => {
-                let flaws = flaws(&self.expected(act), &self.found(&before).await?);
-                (wall, (!flaws.is_empty()).then(|| Failure::Wrong(flaws.join("; "))))
+        let (times, failure) = match end {
+            End::TimedOut(progress) => {
+                (vec![(Metric::WallSeconds, setting.time_limit)], Some(Failure::TimedOut(progress)))
+            }
+            End::Done(times) => {
+                let flaws = flaws(&arena.expected(act), &arena.found(&arena.ledger().since(&before.cloud)).await?);
+                (times, (!flaws.is_empty()).then(|| Failure::Wrong(flaws.join("; "))))
             }
         };
         let mut sample = Sample { failure, ..after.since(&before) };
-        sample.figures.extend(wall.map(|wall| (Metric::WallSeconds, wall.as_secs_f64())));
+        sample.figures.extend(times.into_iter().map(|(metric, time)| (metric, time.as_secs_f64())));
+        if act == Act::Idle {
+            let hourly = sample.figures[&A::CALLS] * HOUR.div_duration_f64(setting.idle_time);
+            sample.figures.insert(Metric::CallsAnHour, hourly);
+        }
         Ok(sample)
-    }
-
-    async fn perform(&self, act: Act) -> Result<End> {
-        let machines = self.setting.machines;
-        match act {
-            Act::Up => self.change(json!({"replicas": machines}), machines, FIRST_CLASS).await,
-            Act::Down => self.change(json!({"replicas": 0}), 0, FIRST_CLASS).await,
-            Act::Roll => {
-                let spec = json!({"template": {"spec": {"class": {"name": SECOND_CLASS}}}});
-                self.change(spec, machines, SECOND_CLASS).await
-            }
-            Act::Restart => self.restart().await,
-            Act::Idle => {
-                tokio::time::sleep(self.setting.idle_time).await;
-                Ok(End::Done(Some(self.setting.idle_time)))
-            }
-        }
-    }
-
-    /// Times a change to the pool's spec, until it has `count` Running machines of a class and no others.
-    async fn change(&self, spec: Value, count: usize, class: &str) -> Result<End> {
-        let cluster = self.world.control.cluster();
-        let mut observer = Observer::open(cluster.clone()).await?;
-        let started = Instant::now();
-        cluster.patch(Kind::MACHINE_DEPLOYMENT, POOL, &json!({"spec": spec})).await?;
-        match tokio::time::timeout(self.setting.time_limit, observer.until(count, class)).await {
-            Ok(observed) => observed.map(|()| End::Done(Some(started.elapsed()))),
-            Err(_) => Ok(End::TimedOut(observer.progress(class))),
-        }
-    }
-
-    /// Times the way from the new process's start until it leads and is ready.
-    async fn restart(&self) -> Result<End> {
-        join_all(self.controllers.iter().map(Controller::terminate)).await;
-        let cluster = self.world.control.cluster();
-        let (left, started) = (cluster.list(Kind::LEASE).await?, Instant::now());
-        self.controllers.iter().try_for_each(Controller::restart)?;
-        // A standby is ready too, so readiness alone would flatter a slow hand-over.
-        let leads = async || {
-            let leases = cluster.list(Kind::LEASE).await;
-            leases.is_ok_and(|leases| leases.iter().all(|lease| !left.contains(lease)))
-        };
-        if within(self.setting.time_limit, leads).await.is_none() {
-            return Ok(End::TimedOut("the new process has not taken the leases".into()));
-        }
-        if !self.tells_readiness {
-            return Ok(End::Done(None));
-        }
-        try_join_all(self.controllers.iter().map(Controller::ready)).await?;
-        Ok(End::Done(Some(started.elapsed())))
-    }
-
-    fn expected(&self, act: Act) -> Expected {
-        let size = self.setting.machines;
-        let (launches, terminations, machines, peak) = match act {
-            Act::Up => (size, 0, size, Some(size)),
-            Act::Idle | Act::Restart => (0, 0, size, None),
-            Act::Roll => (size, size, size, Some(size + (size * SURGE_PERCENT).div_ceil(100))),
-            Act::Down => (0, size, 0, None),
-        };
-        Expected { launches, terminations, machines, peak }
-    }
-
-    async fn found(&self, before: &Reading) -> Result<Found> {
-        let (ec2, cluster) = (&self.world.ec2, self.world.control.cluster());
-        let ledger = ec2.ledger().since(&before.cloud);
-        let name_of = |id: &String| ec2.instance(id).and_then(|vm| vm.tag("Name").map(str::to_owned));
-        Ok(Found {
-            launched_for: ledger.launched().iter().map(|id| name_of(id).unwrap_or_default()).collect(),
-            terminations: ledger.terminated().len(),
-            peak: ledger.peak_live(),
-            live_vms: ec2.live_instances().into_iter().map(|vm| vm.id).collect(),
-            bound_vms: cluster.list(Kind::MACHINE).await?.iter().map(|machine| vm_of(machine).to_owned()).collect(),
-            nodes: cluster.list(Kind::NODE).await?.len(),
-            tokens: cluster.tokens().await?.len(),
-        })
     }
 }

@@ -7,6 +7,7 @@ pub struct Expected {
     pub launches: usize,
     pub terminations: usize,
     pub machines: usize,
+    pub nodes: usize,
     /// How many VMs may be live at once, if the act launches any.
     pub peak: Option<usize>,
 }
@@ -34,7 +35,7 @@ pub fn flaws(expected: &Expected, found: &Found) -> Vec<String> {
         ("duplicate VMs", launches - found.launched_for.iter().collect::<BTreeSet<_>>().len(), 0),
         ("leaked VMs", found.live_vms.difference(&found.bound_vms).count(), 0),
         ("machines with a live VM", found.live_vms.intersection(&found.bound_vms).count(), expected.machines),
-        ("Nodes", found.nodes, expected.machines),
+        ("Nodes", found.nodes, expected.nodes),
         ("bootstrap tokens", found.tokens, 0),
     ];
     let wrong = counts.into_iter().filter(|(_, is, should)| is != should);
@@ -61,7 +62,7 @@ mod tests {
             tokens: 0,
         };
         change(&mut found);
-        flaws(&Expected { launches: 2, terminations: 0, machines: 2, peak: Some(2) }, &found)
+        flaws(&Expected { launches: 2, terminations: 0, machines: 2, nodes: 2, peak: Some(2) }, &found)
     }
 
     #[test]

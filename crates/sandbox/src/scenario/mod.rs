@@ -2,12 +2,13 @@
 
 mod split_brain;
 mod unreachable;
+mod unready_apiserver;
 
 use anyhow::Result;
 use herdsman_sim::prelude::*;
 
 use crate::program::Herdsman;
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, kubectl};
 use crate::terminal::show;
 
 const DESCRIPTION: &str = "/status/lastOperation/description";
@@ -18,14 +19,54 @@ pub enum Scenario {
     SplitBrain,
     /// A VM runs, but fails its reachability check and never joins
     Unreachable,
+    /// An API server behind a Hetzner load balancer loses its etcd, but keeps its port open
+    UnreadyApiserver,
+}
+
+/// What runs when a story is over.
+pub enum Running {
+    Pool(Box<Sandbox>),
+    Cluster(Box<unready_apiserver::Stage>),
+}
+
+impl From<Sandbox> for Running {
+    fn from(sandbox: Sandbox) -> Self {
+        Self::Pool(sandbox.into())
+    }
+}
+
+impl Running {
+    pub fn controller(&self) -> &Controller {
+        match self {
+            Self::Pool(sandbox) => &sandbox.controller,
+            Self::Cluster(stage) => &stage.controller,
+        }
+    }
+
+    /// The machines, as kubectl lists them.
+    pub async fn listing(&self) -> Result<String> {
+        match self {
+            Self::Pool(sandbox) => sandbox.kubectl(&["get", "machinedeployments,machines"], "").await,
+            Self::Cluster(stage) => kubectl(&stage.world, &["get", "hetznerclusters,hcloudmachines"], "").await,
+        }
+    }
+
+    /// Says how to reach it, and what to try.
+    pub async fn invite(&self) -> Result<()> {
+        match self {
+            Self::Pool(sandbox) => sandbox.invite().await,
+            Self::Cluster(stage) => stage.invite(),
+        }
+    }
 }
 
 impl Scenario {
-    /// Plays the story, and fails unless it ends well. Returns the sandbox that has the pool by then.
-    pub async fn play(self, herdsman: &Herdsman) -> Result<Sandbox> {
+    /// Plays the story, and fails unless it ends well.
+    pub async fn play(self, herdsman: &Herdsman) -> Result<Running> {
         match self {
-            Self::SplitBrain => split_brain::play(herdsman).await,
-            Self::Unreachable => unreachable::play(herdsman).await,
+            Self::SplitBrain => split_brain::play(herdsman).await.map(Running::from),
+            Self::Unreachable => unreachable::play(herdsman).await.map(Running::from),
+            Self::UnreadyApiserver => Ok(Running::Cluster(unready_apiserver::play(herdsman).await?.into())),
         }
     }
 }
