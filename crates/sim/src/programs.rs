@@ -2,8 +2,9 @@
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use rattler::install::Installer;
 use rattler::package_cache::PackageCache;
 use rattler_conda_types::{Channel, ChannelConfig, MatchSpec, ParseStrictness, RepoDataRecord, Subdir};
@@ -68,24 +69,15 @@ impl Bundle {
     }
 
     fn install_under_lock(self, cache: &Path) -> Result<()> {
-        fs::create_dir_all(cache).with_context(|| format!("creating {}", cache.display()))?;
         let prefix = self.prefix(cache);
-        let lock = File::create(prefix.with_added_extension("lock"))?;
-        lock.lock()?;
-        if self.is_installed() {
-            return Ok(());
-        }
-        if prefix.exists() {
-            fs::remove_dir_all(&prefix)?;
-        }
-        // On its own runtime the work outlives the caller's, which others may be waiting behind.
-        tokio::runtime::Runtime::new()?.block_on(async {
-            let records = self.solve(cache).await?;
-            Installer::new()
-                .with_package_cache(PackageCache::new(cache.join("packages")))
-                .install(&prefix, records)
-                .await?;
-            Ok(fs::write(prefix.join(COMPLETE), "")?)
+        install_once(&prefix, || {
+            // On its own runtime the work outlives the caller's, which others may be waiting behind.
+            tokio::runtime::Runtime::new()?.block_on(async {
+                let records = self.solve(cache).await?;
+                let installer = Installer::new().with_package_cache(PackageCache::new(cache.join("packages")));
+                installer.install(&prefix, records).await?;
+                Ok(())
+            })
         })
     }
 
@@ -113,6 +105,44 @@ impl Bundle {
         };
         Ok(resolvo::Solver.solve(task)?.records)
     }
+}
+
+/// A Python with one release from PyPI, for what conda-forge lacks. It is cached as a [`Bundle`] is.
+pub async fn python_with(package: &str, version: &str) -> Result<PathBuf> {
+    let base = Bundle::MOTO.install().await?.path("python");
+    let (prefix, requirement) = (cache()?.join(format!("pypi-{package}-{version}")), format!("{package}=={version}"));
+    tokio::task::spawn_blocking(move || {
+        let python = prefix.join("bin/python");
+        install_once(&prefix, || {
+            run(Command::new(base).args(["-m", "venv"]).arg(&prefix))?;
+            run(Command::new(&python).args(["-m", "pip", "install", "--only-binary=:all:", &requirement]))
+        })
+        .with_context(|| format!("installing {requirement} from PyPI"))?;
+        Ok(python)
+    })
+    .await?
+}
+
+fn run(command: &mut Command) -> Result<()> {
+    let output = command.output()?;
+    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    Ok(())
+}
+
+/// Fills a folder unless that has been done, while other processes wait.
+fn install_once(prefix: &Path, install: impl FnOnce() -> Result<()>) -> Result<()> {
+    let cache = cache()?;
+    fs::create_dir_all(&cache).with_context(|| format!("creating {}", cache.display()))?;
+    let lock = File::create(prefix.with_added_extension("lock"))?;
+    lock.lock()?;
+    if prefix.join(COMPLETE).exists() {
+        return Ok(());
+    }
+    if prefix.exists() {
+        fs::remove_dir_all(prefix)?;
+    }
+    install()?;
+    Ok(fs::write(prefix.join(COMPLETE), "")?)
 }
 
 fn cache() -> Result<PathBuf> {

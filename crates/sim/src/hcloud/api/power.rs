@@ -62,15 +62,13 @@ pub(super) fn enable_rescue(project: &mut Project, call: &Call) -> Result<Value>
     let rescue: Rescue = body(call)?;
     require(rescue.kind.is_none_or(|kind| kind == "linux64"), ApiError::invalid("type", "must be linux64"))?;
     let keys = servers::find_keys(project, rescue.ssh_keys.as_deref())?;
-    let password = servers::root_password(&keys);
     let mut reply = project.act(call, "enable_rescue", move |project, server: &mut Server| {
         server.rescue_until = Some(Timestamp::now() + project.config.rescue_lifetime);
         server.rescue_keys.clone_from(&keys);
         Ok(())
     })?;
-    if let Some(password) = password {
-        reply["root_password"] = password.into();
-    }
+    // Hetzner's Python client counts on it even when there are keys.
+    reply["root_password"] = servers::ROOT_PASSWORD.into();
     Ok(reply)
 }
 

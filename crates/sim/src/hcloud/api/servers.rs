@@ -12,6 +12,7 @@ use crate::hcloud::{
     catalog,
 };
 
+pub(super) const ROOT_PASSWORD: &str = "simulated-root-password";
 const USER_DATA_LIMIT: usize = 32 * 1024;
 const SERVERS_IN_A_GROUP: usize = 10;
 
@@ -32,11 +33,6 @@ struct NewServer {
 struct PublicNet {
     enable_ipv4: Option<bool>,
     enable_ipv6: Option<bool>,
-}
-
-/// What Hetzner makes up for a login without keys.
-pub(super) fn root_password(keys: &[SshKey]) -> Option<&'static str> {
-    keys.is_empty().then_some("simulated-root-password")
 }
 
 pub(super) fn find_keys(project: &Project, keys: Option<&[Reference]>) -> Result<Vec<SshKey>> {
@@ -60,7 +56,7 @@ pub(super) fn create(project: &mut Project, call: &Call) -> Result<Value> {
     let next = start.then(|| project.actions.begin::<Server>(None, "start_server", id, until_started, started));
     Ok(json!({
         "server": server.render(project), "action": action, "next_actions": next.as_slice(),
-        "root_password": root_password(&server.ssh_keys),
+        "root_password": server.ssh_keys.is_empty().then_some(ROOT_PASSWORD),
     }))
 }
 
