@@ -77,8 +77,11 @@ impl Ledger {
     }
 }
 
-/// Brings the description of February 2026 up to date with Hetzner's Go client and its changelog.
+/// Brings the description of February 2026 up to date with Hetzner's own clients.
 fn amend(description: &mut Value) {
+    let paths = &mut description["paths"];
+    paths["/load_balancers/{id}"]["delete"]["responses"] = paths["/servers/{id}"]["delete"]["responses"].clone();
+
     let schemas = &mut description["components"]["schemas"];
     for name in ["server", "create_server_request"] {
         schemas[name]["properties"].as_object_mut().map(|fields| fields.remove("datacenter"));

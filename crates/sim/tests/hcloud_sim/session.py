@@ -6,8 +6,8 @@ import time
 from hcloud import APIException, Client
 from hcloud.load_balancers import (
     LoadBalancerAlgorithm,
-    LoadBalancerHealtCheckHttp,
     LoadBalancerHealthCheck,
+    LoadBalancerHealthCheckHttp,
     LoadBalancerService,
     LoadBalancerTarget,
 )
@@ -75,7 +75,7 @@ done(balancer.attach_to_network(network))
 targets = [LoadBalancerTarget("server", server, use_private_ip=True) for server in [one, two]]
 for target in targets:
     done(balancer.add_target(target))
-readyz = LoadBalancerHealtCheckHttp(domain="api", path="/readyz", response="", status_codes=["2??", "401"], tls=True)
+readyz = LoadBalancerHealthCheckHttp(domain="api", path="/readyz", response="", status_codes=["2??", "401"], tls=True)
 done(balancer.update_service(service("http", readyz)))
 deadline = time.monotonic() + 120
 while [target.health_status[0].status for target in balancer.targets] != ["healthy", "unhealthy"]:
@@ -90,9 +90,9 @@ done(balancer.enable_public_interface())
 assert balancer.update(name="renamed").name == "renamed"
 assert len(client.networks.get_by_name("net").servers) == 2
 
-done(balancer.change_protection({"delete": True}))
+done(balancer.change_protection(delete=True))
 assert refusal(balancer.delete) == "protected"
-done(balancer.change_protection({"delete": False}))
+done(balancer.change_protection(delete=False))
 for target in targets:
     done(balancer.remove_target(target))
 done(balancer.delete_service(service("tcp")))

@@ -1,6 +1,7 @@
 //! What all of a project's own resources have in common: names, labels, protection and deletion.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -89,7 +90,7 @@ pub(super) fn update<T: Owned>(project: &mut Project, call: &Call) -> Result<Val
 }
 
 /// The ID of a call's resource, if it may be deleted now.
-pub(super) fn deletable<T: Owned>(project: &Project, call: &Call) -> Result<u64> {
+fn deletable<T: Owned>(project: &Project, call: &Call) -> Result<u64> {
     let mut resource = project.unlocked::<T>(call)?.clone();
     require(resource.protection().is_none_or(|protected| !*protected), "protected")?;
     Ok(resource.id())
@@ -98,6 +99,13 @@ pub(super) fn deletable<T: Owned>(project: &Project, call: &Call) -> Result<u64>
 pub(super) fn delete<T: Owned>(project: &mut Project, call: &Call) -> Result<Value> {
     project.remove(deletable::<T>(project, call)?);
     Ok(Value::Null)
+}
+
+/// The resource is gone by the next call, unless a fault meets the action.
+pub(super) fn delete_by_action<T: Owned>(project: &mut Project, call: &Call) -> Result<Value> {
+    let (id, command) = (deletable::<T>(project, call)?, format!("delete_{}", T::KIND));
+    let finish = move |project: &mut Project, result: Result<()>| result.map(|()| _ = project.remove(id));
+    Ok(json!({"action": project.actions.begin::<T>(Some(call), &command, id, Duration::ZERO, finish)}))
 }
 
 pub(super) fn protect<T: Owned>(project: &mut Project, call: &Call) -> Result<Value> {

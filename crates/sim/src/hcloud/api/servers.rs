@@ -1,7 +1,5 @@
 //! Creating, placing and deleting servers.
 
-use std::time::Duration;
-
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -122,11 +120,4 @@ pub(super) fn remove_from_group(project: &mut Project, call: &Call) -> Result<Va
         server.placement_group = None;
         Ok(())
     })
-}
-
-/// The server is gone by the next call, unless a fault meets the action.
-pub(super) fn delete(project: &mut Project, call: &Call) -> Result<Value> {
-    let id = owned::deletable::<Server>(project, call)?;
-    let finish = move |project: &mut Project, result: Result<()>| result.map(|()| _ = project.remove(id));
-    Ok(json!({"action": project.actions.begin::<Server>(Some(call), "delete_server", id, Duration::ZERO, finish)}))
 }
