@@ -98,7 +98,11 @@ fn amend(description: &mut Value) {
         ("http", "timeout_idle", json!({"type": "integer"})),
         ("create_server_request", "ssh_keys", json!({"type": "array", "items": id_or_name})),
         ("create_server_request", "server_type", id_or_name.clone()),
-        ("create_server_request", "image", id_or_name),
+        ("create_server_request", "image", id_or_name.clone()),
+        ("create_server_request", "location", id_or_name.clone()),
+        ("create_load_balancer_request", "location", id_or_name.clone()),
+        ("create_load_balancer_request", "load_balancer_type", id_or_name.clone()),
+        ("change_type_of_load_balancer_request", "load_balancer_type", id_or_name),
     ];
     for (name, field, schema) in fields {
         schemas[name]["properties"][field] = schema;
