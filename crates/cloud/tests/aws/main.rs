@@ -1,5 +1,7 @@
 //! The AWS provider, against the simulated EC2 and against Moto.
 
+#[path = "../common/mod.rs"]
+mod common;
 mod credentials;
 mod errors;
 mod launching;

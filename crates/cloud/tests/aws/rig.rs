@@ -1,23 +1,16 @@
 //! Classes, machines and accounts to test with.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-
 use herdsman_api::mcm::{Machine, MachineClass};
-use herdsman_cloud::{Access, Account, Authority, Clouds, Endpoints, Launch, Recipe, SecretData};
-use herdsman_plan::fence::{self, Clearance, Terminate, Warrant};
-use herdsman_plan::standing::Standing;
-use herdsman_plan::vm::{CloudError, Look, Vm, VmState};
+use herdsman_cloud::{Access, Account, Authority, Launch, Recipe, SecretData};
+use herdsman_plan::vm::{CloudError, Vm, VmState};
 use herdsman_sim::ec2::{ACCESS_KEY_ID, Ec2, Ec2Config, IMAGE_ID, Instance, REGION, SECRET_ACCESS_KEY};
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 use serde_json::{Value, json};
+
+pub use crate::common::*;
 
 pub const CLUSTER_TAG: &str = "kubernetes.io/cluster/test";
 pub const ROLE_TAG: &str = "kubernetes.io/role/node";
-pub const OWNER: &str = "lease-uid";
-pub const TOKEN: &str = "abcdef.0123456789abcdef";
-pub const USER_DATA: &str =
-    "#!/bin/sh\njoin --token <<BOOTSTRAP_TOKEN>> --name <<MACHINE_NAME>> --pass correct-horse\n";
 
 /// Applies a JSON merge patch.
 fn merged(mut target: Value, patch: Value) -> Value {
@@ -56,11 +49,6 @@ pub fn class(patch: Value) -> MachineClass {
     MachineClass { provider: "AWS".into(), provider_spec: merged(spec, patch), ..Default::default() }
 }
 
-/// A Secret with user data and these keys.
-pub fn secret(keys: &[(&str, &str)]) -> SecretData {
-    [("userData", USER_DATA)].iter().chain(keys).map(|&(key, value)| (key.into(), value.into())).collect()
-}
-
 pub fn static_keys() -> SecretData {
     secret(&[("accessKeyID", ACCESS_KEY_ID), ("secretAccessKey", SECRET_ACCESS_KEY)])
 }
@@ -69,35 +57,9 @@ pub fn recipe(patch: Value) -> Recipe {
     Recipe::of(&class(patch), &static_keys()).unwrap()
 }
 
-pub fn machine(name: &str) -> Machine {
-    let metadata = json!({"name": name, "uid": format!("uid-{name}"), "creationTimestamp": "2027-01-02T03:04:05Z"});
-    serde_json::from_value(json!({"metadata": metadata})).unwrap()
-}
-
 pub fn with_placement(mut machine: Machine, json: &str) -> Machine {
     machine.spec.node_template.metadata.annotations.insert("machine.sapcloud.io/awsPlacement".into(), json.into());
     machine
-}
-
-pub fn allowed() -> Authority {
-    Arc::new(|| true)
-}
-
-/// An authority, and the means to withdraw it.
-pub fn revocable() -> (Authority, impl Fn() + Send) {
-    let holds = Arc::new(AtomicBool::new(true));
-    let seen = holds.clone();
-    (Arc::new(move || seen.load(Ordering::SeqCst)), move || holds.store(false, Ordering::SeqCst))
-}
-
-pub fn clearance(id: &str, valid_for: SignedDuration) -> Clearance<Terminate> {
-    let at = Timestamp::now() + valid_for - fence::FRESH;
-    let look = Look { saw: Some(Vm { id: id.into(), ..Vm::default() }), at };
-    fence::clear(Warrant::Person(None), id, Some(&look), &Standing::default(), at).unwrap()
-}
-
-pub fn clouds(endpoint: &str) -> Clouds {
-    Clouds::new(Endpoints::at(endpoint).unwrap(), Arc::new(|_| {})).unwrap()
 }
 
 /// An account, with shorthands for its calls.

@@ -9,6 +9,7 @@ mod crashes;
 mod credentials;
 mod drains;
 mod gardener;
+mod hcloud_pools;
 mod in_place;
 mod invalid;
 mod leaders;

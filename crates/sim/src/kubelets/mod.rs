@@ -4,6 +4,7 @@
 mod kubelet;
 pub(crate) mod node;
 mod pods;
+mod servers;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};

@@ -43,7 +43,10 @@ pub(crate) fn conditions(reachable: bool) -> [Value; 4] {
 }
 
 fn provider_id(instance: &Instance) -> String {
-    format!("aws:///{}/{}", instance.zone, instance.id)
+    match instance.id.parse::<u64>() {
+        Ok(server) => format!("hcloud://{server}"),
+        Err(_) => format!("aws:///{}/{}", instance.zone, instance.id),
+    }
 }
 
 /// A Ready Node of about the size of a real one, most of which is its list of images.
