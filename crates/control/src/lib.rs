@@ -5,12 +5,16 @@
 
 pub mod caph;
 pub mod cluster;
+mod engine;
 mod gate;
 pub mod inspect;
 pub mod lease;
 pub mod mcm;
+mod metrics;
 mod probe;
 mod recorder;
 mod schedule;
 mod serve;
 mod store;
+
+pub use engine::Error;

@@ -2,8 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::hash::Hash;
+use std::time::Duration;
 
-use jiff::Timestamp;
+use herdsman_plan::Plan;
+use herdsman_plan::standing::after;
+use jiff::{SignedDuration, Timestamp};
 
 #[derive(Default)]
 struct Slot {
@@ -102,9 +105,20 @@ impl<K: Clone + Hash + Ord> Schedule<K> {
         }
     }
 
-    /// When there will next be something to plan.
-    pub fn next_due(&self) -> Option<Timestamp> {
-        if self.ready.is_empty() { self.timers.first().map(|(time, _)| *time) } else { Some(Timestamp::UNIX_EPOCH) }
+    /// For how long there is nothing to plan.
+    pub fn idle_time(&self) -> Duration {
+        match self.timers.first() {
+            _ if !self.ready.is_empty() => Duration::ZERO,
+            Some((due, _)) => due.duration_since(Timestamp::now()).try_into().unwrap_or_default(),
+            None => Duration::MAX,
+        }
+    }
+
+    /// Sets the timer that a plan asks for.
+    pub fn heed<A>(&mut self, key: &K, plan: &Plan<A>, now: Timestamp) {
+        if let Some(time) = plan.wake_at {
+            self.wake_by(key, time.max(after(now, SignedDuration::from_millis(5))));
+        }
     }
 
     /// The keys that are ready.

@@ -3,6 +3,7 @@
 //! Watches and the answers to our own writes both feed it, and the higher resource version wins.
 //! So a plan always sees the effect of the last one, however far the watch lags.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -41,6 +42,8 @@ pub struct Store<T> {
     /// Whether the changes of the first listing have all been dealt with.
     pub has_been_listed: bool,
     key: fn(&Meta) -> &str,
+    /// Whether keys and index values are given as [`scoped`] spells them.
+    is_scoped: bool,
     items: HashMap<Arc<str>, Arc<T>>,
     indexes: Vec<Index<T>>,
     dead: HashSet<Arc<str>>,
@@ -54,6 +57,7 @@ impl<T: Object> Store<T> {
             synced: false,
             has_been_listed: false,
             key: |meta| &meta.name,
+            is_scoped: false,
             items: HashMap::new(),
             indexes: indexes.iter().map(|&key| Index { key, names: HashMap::new() }).collect(),
             dead: HashSet::new(),
@@ -64,6 +68,31 @@ impl<T: Object> Store<T> {
     /// A store that spans namespaces.
     pub fn by_uid() -> Self {
         Self { key: |meta| &meta.uid, ..Self::by_name(&[]) }
+    }
+
+    /// A store that spans namespaces, and finds objects within one.
+    pub fn by_namespace(indexes: &[IndexKey<T>]) -> Self {
+        Self { is_scoped: true, ..Self::by_name(indexes) }
+    }
+
+    /// The object of a name in a namespace, in a store [`Self::by_namespace`].
+    pub fn get_in(&self, namespace: &str, name: &str) -> Option<&T> {
+        self.get(&scoped(namespace, name)).map(|object| &**object)
+    }
+
+    /// Like [`Self::find`], in a store [`Self::by_namespace`].
+    pub fn find_in<'a>(
+        &'a self,
+        index: usize,
+        namespace: &str,
+        value: &str,
+    ) -> impl Iterator<Item = &'a T> + use<'a, T> {
+        self.find(index, &scoped(namespace, value))
+    }
+
+    /// What is cached under an object's key.
+    pub fn held(&self, meta: &Meta) -> Option<&Arc<T>> {
+        self.get(&within(self.is_scoped, meta, (self.key)(meta)))
     }
 
     pub fn get(&self, key: &str) -> Option<&Arc<T>> {
@@ -88,7 +117,7 @@ impl<T: Object> Store<T> {
     pub fn put(&mut self, object: T) -> Option<Change<T>> {
         let meta = object.meta();
         if self.dead.contains(meta.uid.as_str())
-            || self.get((self.key)(meta)).is_some_and(|held| version(held.meta()) >= version(meta))
+            || self.held(meta).is_some_and(|held| version(held.meta()) >= version(meta))
         {
             return None;
         }
@@ -104,9 +133,8 @@ impl<T: Object> Store<T> {
         if self.dead.insert(uid.clone()) {
             self.deaths.push_back((Instant::now(), uid));
         }
-        let key = (self.key)(meta);
-        self.get(key).filter(|held| held.meta().uid == meta.uid)?;
-        Some(Change { old: self.take(key), new: None })
+        self.held(meta).filter(|held| held.meta().uid == meta.uid)?;
+        Some(Change { old: self.take(&within(self.is_scoped, meta, (self.key)(meta))), new: None })
     }
 
     /// Takes in a full listing. What we have written since it was made stays.
@@ -134,11 +162,11 @@ impl<T: Object> Store<T> {
     }
 
     fn insert(&mut self, object: T) -> Change<T> {
-        let key: Arc<str> = (self.key)(object.meta()).into();
+        let key: Arc<str> = within(self.is_scoped, object.meta(), (self.key)(object.meta())).into();
         let old = self.take(&key);
         for index in &mut self.indexes {
             if let Some(value) = (index.key)(&object) {
-                index.names.entry(value.into()).or_default().insert(key.clone());
+                index.names.entry(within(self.is_scoped, object.meta(), value).into()).or_default().insert(key.clone());
             }
         }
         // A copy has none of the spare capacity that decoding leaves in every list.
@@ -150,13 +178,24 @@ impl<T: Object> Store<T> {
     fn take(&mut self, key: &str) -> Option<Arc<T>> {
         let old = self.items.remove(key)?;
         for index in &mut self.indexes {
-            let Some(value) = (index.key)(&old) else { continue };
-            if index.names.get_mut(value).is_some_and(|names| names.remove(key) && names.is_empty()) {
-                index.names.remove(value);
+            let Some(value) = (index.key)(&old).map(|value| within(self.is_scoped, old.meta(), value)) else {
+                continue;
+            };
+            if index.names.get_mut(&*value).is_some_and(|names| names.remove(key) && names.is_empty()) {
+                index.names.remove(&*value);
             }
         }
         Some(old)
     }
+}
+
+/// A name within a namespace, as one key.
+pub fn scoped(namespace: &str, name: &str) -> String {
+    [namespace, name].join("/")
+}
+
+fn within<'a>(is_scoped: bool, meta: &Meta, value: &'a str) -> Cow<'a, str> {
+    if is_scoped { scoped(&meta.namespace, value).into() } else { value.into() }
 }
 
 fn version(meta: &Meta) -> u64 {

@@ -13,7 +13,7 @@ use anyhow::Context;
 use clap::{Parser, Subcommand, ValueEnum};
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::flags::McmFlags;
+use crate::flags::{CaphFlags, McmFlags};
 
 /// Creates, watches, repairs, rolls and removes the machines of a Kubernetes cluster.
 #[derive(Parser)]
@@ -27,6 +27,8 @@ struct Cli {
 enum Command {
     /// Run the controller for machine.sapcloud.io, in place of machine-controller-manager
     Mcm(Box<McmFlags>),
+    /// Run the controller for Hetzner under Cluster API, in place of cluster-api-provider-hetzner
+    Caph(Box<CaphFlags>),
     #[command(flatten)]
     People(people::Command),
     /// Print the CustomResourceDefinitions, for kubectl apply
@@ -69,32 +71,40 @@ pub fn main(arguments: Vec<OsString>) -> ExitCode {
 
 /// Under the file name of one of the originals, the program is that original.
 fn with_role_of_file_name(mut arguments: Vec<OsString>) -> Vec<OsString> {
-    let role = match arguments.first().and_then(|path| Path::new(path).file_name()?.to_str()) {
-        Some("machine-controller-manager") => "--role=deployments",
-        Some("machine-controller") => "--role=machines",
+    let words: &[&str] = match arguments.first().and_then(|path| Path::new(path).file_name()?.to_str()) {
+        Some("machine-controller-manager") => &["mcm", "--role=deployments"],
+        Some("machine-controller") => &["mcm", "--role=machines"],
+        Some("manager") => &["caph"],
         _ => return arguments,
     };
-    arguments.splice(1..1, ["mcm", role].map(OsString::from));
+    arguments.splice(1..1, words.iter().map(OsString::from));
     arguments
 }
 
 async fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Mcm(flags) => {
-            logging::start(flags.logging.verbosity, flags.logging.log_format);
-            let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-            let stop = async {
-                tokio::select! {
-                    _ = terminate.recv() => {}
-                    _ = interrupt.recv() => {}
-                }
-            };
-            Ok(herdsman_control::mcm::run(flags.into_options()?, stop).await?)
+            logging::start(flags.logging.verbosity >= 4, flags.logging.log_format);
+            Ok(herdsman_control::mcm::run(flags.into_options()?, stop_signal()?).await?)
+        }
+        Command::Caph(flags) => {
+            logging::start(flags.is_verbose(), flags.log_format);
+            Ok(herdsman_control::caph::run(flags.into_options()?, stop_signal()?).await?)
         }
         Command::People(command) => command.run().await,
         Command::Crds { api: Api::Mcm } => Ok(std::io::stdout().write_all(crds()?.as_bytes())?),
         Command::Crds { api: Api::Caph } => Ok(std::io::stdout().write_all(caph_crds()?.as_bytes())?),
     }
+}
+
+fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
 }
 
 /// The CustomResourceDefinitions of `herdsman mcm`, as a stream of YAML documents.

@@ -20,8 +20,8 @@ pub enum Format {
 }
 
 /// Sends logs to standard error. Libraries stay silent at any verbosity, since their lines can hold credentials.
-pub fn start(verbosity: u8, format: Format) {
-    let level = if verbosity >= 4 { LevelFilter::DEBUG } else { LevelFilter::INFO };
+pub fn start(is_verbose: bool, format: Format) {
+    let level = if is_verbose { LevelFilter::DEBUG } else { LevelFilter::INFO };
     let layer = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_ansi(false);
     let layer = match format {
         Format::Klog => layer.event_format(Klog).boxed(),

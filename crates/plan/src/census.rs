@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use herdsman_api::capi;
 use herdsman_api::core::Node;
 use herdsman_api::keys::label;
 use herdsman_api::mcm::{Machine, Phase};
@@ -10,7 +11,7 @@ use jiff::{SignedDuration, Timestamp};
 use crate::record::is_restored;
 use crate::sighting::Sighting;
 use crate::standing::after;
-use crate::vm::VmState;
+use crate::vm::{Vm, VmState};
 
 /// How long a pool stays unsettled after a machine has left it, so that the replacement can appear.
 const SETTLING: SignedDuration = SignedDuration::from_secs(2);
@@ -41,6 +42,19 @@ pub enum Light {
 }
 
 impl Entry {
+    /// The entry for a Machine of Cluster API. Its health check decides how many are replaced at once.
+    pub fn of_member(machine: &capi::Machine, sighting: Option<&Sighting>) -> Self {
+        let vm = sighting.and_then(|sighting| sighting.vm.as_ref());
+        let down = vm.is_some_and(is_down) || sighting.is_some_and(|sighting| sighting.misses >= 2);
+        let light = match machine.is_node_ready() {
+            _ if machine.status.node_ref.name.is_empty() || machine.metadata.is_deleting() => Light::Uncounted,
+            true => Light::Lit,
+            false if down => Light::Uncounted,
+            false => Light::Dark,
+        };
+        Self { zone: vm.map(|vm| vm.zone.clone()).unwrap_or_default(), light, ..Self::default() }
+    }
+
     /// The entry for a machine.
     pub fn of(machine: &Machine, node: Option<&Node>, sighting: Option<&Sighting>) -> Self {
         if machine.is_superseded() {
@@ -49,7 +63,7 @@ impl Entry {
         let meta = &machine.metadata;
         let vm = sighting.and_then(|sighting| sighting.vm.as_ref());
         let serving = matches!(machine.phase(), Phase::Running | Phase::Unknown) && !meta.is_deleting();
-        let down = vm.is_some_and(|vm| !matches!(vm.state, VmState::Running | VmState::Pending | VmState::Unknown));
+        let down = vm.is_some_and(is_down);
         // A restored machine joined long ago, and stays Pending for as long as an outage lasts.
         let rejoining =
             machine.phase() == Phase::Pending && !meta.is_deleting() && node.is_some() && is_restored(machine);
@@ -68,6 +82,10 @@ impl Entry {
             in_transit: !serving && !machine.is_preserved(),
         }
     }
+}
+
+fn is_down(vm: &Vm) -> bool {
+    !matches!(vm.state, VmState::Running | VmState::Pending | VmState::Unknown)
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]

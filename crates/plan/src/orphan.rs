@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use herdsman_api::Meta;
 use herdsman_api::core::Node;
 use herdsman_api::mcm::Machine;
 use jiff::{SignedDuration, Timestamp};
 
+use crate::Event;
 use crate::census::Census;
 use crate::fence::OrphanProof;
 use crate::standing::{Freeze, Standing};
@@ -62,13 +64,18 @@ pub struct Bindings<'a> {
 impl<'a> Bindings<'a> {
     /// The bindings of these Machines.
     pub fn of(machines: impl IntoIterator<Item = &'a Machine>) -> Self {
+        Self::of_objects(machines.into_iter().map(|machine| (&machine.metadata, machine.vm_id())))
+    }
+
+    /// The bindings of machine objects of any kind, each with the VM that it names.
+    pub fn of_objects(machines: impl IntoIterator<Item = (&'a Meta, Option<&'a str>)>) -> Self {
         let mut bindings = Self::default();
-        for machine in machines {
-            match machine.vm_id() {
+        for (machine, vm_id) in machines {
+            match vm_id {
                 Some(vm_id) => drop(bindings.vm_ids.insert(vm_id)),
                 None => {
-                    bindings.unbound_names.insert(&machine.metadata.name);
-                    bindings.unbound_uids.insert(&machine.metadata.uid);
+                    bindings.unbound_names.insert(&machine.name);
+                    bindings.unbound_uids.insert(&machine.uid);
                 }
             }
         }
@@ -189,4 +196,23 @@ fn judge(sweep: &Sweep, vm: &Vm, findings: &mut Findings, now: Timestamp) -> Res
     let evidence =
         format!("it bears this owner, sweeps at {first_found:.0} and {now:.0} found no Machine for it, and {nodes}");
     Ok(OrphanProof { claim: vm.claim.clone(), evidence, never_joined, at: now })
+}
+
+/// One event for each reason that a sweep has newly given for keeping strays.
+pub fn news(before: &BTreeMap<String, Kept>, now: &BTreeMap<String, Kept>) -> Vec<Event> {
+    let changed = now.iter().filter(|&(id, kept)| before.get(id) != Some(kept));
+    let mut news: Vec<_> = changed.map(|(id, &kept)| (kept, id.as_str())).collect();
+    news.sort_unstable();
+    news.chunk_by(|a, b| a.0 == b.0).map(stray_event).collect()
+}
+
+fn stray_event(group: &[(Kept, &str)]) -> Event {
+    const NAMED: usize = 10;
+    let ids: Vec<_> = group.iter().take(NAMED).map(|&(_, id)| id).collect();
+    let more = if group.len() > NAMED { format!(" and {} more", group.len() - NAMED) } else { String::new() };
+    let why = group.first().map_or("", |(kept, _)| kept.explanation());
+    Event::warning(
+        "StrayVms",
+        format!("No Machine stands for {}{more}. Left running: {why}. See herdsman orphans.", ids.join(", ")),
+    )
 }

@@ -177,6 +177,12 @@ causes! {
     Problem VmStopped: "The VM is stopped",
         "Replaces the machine at the deadline unless its Node comes back.",
         "Start the VM, or delete the Machine.";
+    Problem ServerOff: "The server is off",
+        "Leaves it off. The MachineHealthCheck decides whether the machine is replaced.",
+        "Switch the server on, or delete the Machine.";
+    Problem ServerUnlisted: "The cloud does not know the server",
+        "Counts it as gone only once it is five minutes old, a second read agrees, and its Node is not Ready.",
+        "If the Node is Ready, check that the token is one of the right project.";
     Problem NodeNameTaken: "Another VM's Node has this machine's node name",
         "Leaves that Node alone, and replaces the machine at the deadline.",
         "Delete the Node if it is a leftover.";
@@ -284,6 +290,12 @@ causes! {
         "If it lasts, check the storage driver.";
     Routine AwaitingVmStop: "Waiting for the VM to stop",
         "Releases the Node's pods and volumes once nothing can write to them.",
+        "Wait.";
+    Routine ServerDeleting: "Deleting the server",
+        "Takes it off the load balancer, asks it to shut down, and deletes it once it is off or the wait is over.",
+        "Wait.";
+    Routine ClusterDeleting: "Deleting the cluster's infrastructure",
+        "Waits for the machines to go, then removes the load balancer, the network and the placement groups.",
         "Wait.";
     Routine Deleting: "Deleting",
         "Drains the Node, terminates the VM, and removes the Node and the Machine.",

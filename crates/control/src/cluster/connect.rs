@@ -41,9 +41,11 @@ impl ConnectError {
 impl Cluster {
     /// Reads the configuration. No request is made, so it succeeds while the server is down.
     pub async fn connect(source: &Source) -> Result<Self, ConnectError> {
-        let mut config = match source {
+        let config = match source {
             Source::InCluster => kube::Config::incluster().map_err(|error| {
-                ConnectError::from(format_args!("{error}; outside a pod, name a kubeconfig with --target-kubeconfig"))
+                ConnectError::from(format_args!(
+                    "{error}; outside a pod, name a kubeconfig with --target-kubeconfig, or for caph --kubeconfig"
+                ))
             })?,
             Source::Kubeconfig { path, context } => {
                 let file =
@@ -52,6 +54,31 @@ impl Cluster {
                 kube::Config::from_custom_kubeconfig(file, &options).await.map_err(ConnectError::from)?
             }
         };
+        Self::with(config)
+    }
+
+    /// Like [`Self::connect`], from a kubeconfig that a user has put into a Secret. It may name no program
+    /// or file, since those would be the controller's.
+    pub(crate) async fn connect_inline(kubeconfig: &str) -> Result<Self, ConnectError> {
+        let file = Kubeconfig::from_yaml(kubeconfig).map_err(ConnectError::from)?;
+        let reaches_out = |user: &kube::config::AuthInfo| {
+            let files = [&user.token_file, &user.client_certificate, &user.client_key];
+            user.exec.is_some() || user.auth_provider.is_some() || files.iter().any(|path| path.is_some())
+        };
+        let mut clusters = file.clusters.iter().filter_map(|named| named.cluster.as_ref());
+        if file.auth_infos.iter().filter_map(|named| named.auth_info.as_ref()).any(reaches_out)
+            || clusters.any(|cluster| cluster.certificate_authority.is_some())
+        {
+            return Err(ConnectError("it must hold its credentials itself, and name no file or program".into()));
+        }
+        Self::with(
+            kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default())
+                .await
+                .map_err(ConnectError::from)?,
+        )
+    }
+
+    fn with(mut config: kube::Config) -> Result<Self, ConnectError> {
         // A create or an eviction must not be repeated behind the planner's back.
         config.default_retry = false;
         config.connect_timeout = Some(Duration::from_secs(10));

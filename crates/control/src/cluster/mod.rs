@@ -126,6 +126,11 @@ impl Cluster {
         Ok(serde_json::from_slice::<Page>(&body)?.metadata.resource_version)
     }
 
+    /// Succeeds if the server says that it is ready.
+    pub async fn ask_ready(&self) -> Result<(), ApiError> {
+        self.call(Method::GET, "/readyz", None).await.map(drop)
+    }
+
     /// Creates an object.
     pub async fn create<T: Object>(&self, object: &T) -> Result<T, ApiError> {
         let path = path(T::KIND, &object.meta().namespace, &[]);
@@ -140,8 +145,8 @@ impl Cluster {
 
     /// Sends what differs between two versions of an object, unless it has changed since `before`.
     pub async fn patch<T: Object>(&self, before: &T, after: &T, part: Part) -> Result<T, ApiError> {
-        let segments = [before.name(), "status"];
-        let path = path(T::KIND, &before.meta().namespace, &segments[..if part == Part::Status { 2 } else { 1 }]);
+        let segments: Vec<_> = std::iter::once(before.name()).chain(part.subresource()).collect();
+        let path = path(T::KIND, &before.meta().namespace, &segments);
         decode::object(&self.call(Method::PATCH, &path, Some(patch::between(before, after, part)?)).await?)
     }
 

@@ -10,6 +10,18 @@ pub enum Part {
     Main,
     /// The status.
     Status,
+    /// The decision on a request for a certificate.
+    Approval,
+}
+
+impl Part {
+    pub(super) fn subresource(self) -> Option<&'static str> {
+        match self {
+            Self::Main => None,
+            Self::Status => Some("status"),
+            Self::Approval => Some("approval"),
+        }
+    }
 }
 
 type Fields = Map<String, Value>;
@@ -17,7 +29,7 @@ type Fields = Map<String, Value>;
 pub(super) fn between<T: Object>(before: &T, after: &T, part: Part) -> serde_json::Result<Value> {
     let (old, new) = (serde_json::to_value(before)?, serde_json::to_value(after)?);
     // A type leaves these out when its own fields are empty, though the object has others.
-    let sections: &[&str] = if part == Part::Status { &["status"] } else { &["metadata", "spec"] };
+    let sections: &[&str] = if part == Part::Main { &["metadata", "spec"] } else { &["status"] };
     let (nothing, mut patch) = (Fields::new(), Value::Object(Fields::new()));
     for &section in sections {
         let new = new[section].as_object().unwrap_or(&nothing);

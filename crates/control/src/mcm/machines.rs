@@ -12,9 +12,10 @@ use herdsman_plan::reason::{Cause, Reason};
 use herdsman_plan::sighting::Sighting;
 use jiff::Timestamp;
 
-use super::engine::{Engine, Key, Mode, Queue};
+use super::engine::{Engine, Key, Queue};
 use super::launches::Place;
 use super::writes::Order;
+use crate::engine::Mode;
 use crate::recorder::Subject;
 use crate::store::Change;
 
@@ -133,7 +134,7 @@ impl Engine {
 
     /// Brings the census up to date, so that no machine is judged before all the news is in.
     pub fn recount(&mut self, now: Timestamp) {
-        if self.agenda.recount.is_empty() || !matches!(self.mode, Mode::Working | Mode::Frozen) {
+        if self.agenda.recount.is_empty() || !matches!(self.vigil.mode, Mode::Working | Mode::Frozen) {
             return;
         }
         for name in std::mem::take(&mut self.agenda.recount) {
@@ -161,7 +162,7 @@ impl Engine {
             drain.observe(node, now);
         }
         let Some(plan) = self.view(&machine, now).map(|view| machine::plan_machine(&view, now)) else { return };
-        self.heed_wake(key, &plan, now);
+        self.agenda.schedule.heed(key, &plan, now);
         let mut orders = Vec::new();
         for action in plan.actions {
             match action {

@@ -17,7 +17,6 @@ mod world;
 mod writes;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use herdsman_api::core::Node;
 use herdsman_api::mcm::Machine;
@@ -25,40 +24,21 @@ use herdsman_cloud::Clouds;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
-use self::engine::{Engine, Mailbox, Shared};
+use self::engine::{Engine, Shared};
 use self::metrics::Telemetry;
 pub use self::options::{Options, Role};
-use crate::cluster::{Cluster, ConnectError};
+use crate::cluster::Cluster;
+use crate::engine::{Error, Mailbox, wind_down};
 use crate::gate::Gate;
-use crate::lease::{Elector, Lost};
+use crate::lease::Elector;
 use crate::probe::Probe;
 use crate::recorder::Recorder;
 use crate::serve;
-
-/// Gardener kills the process five seconds after asking it to stop, and stopping takes two such steps.
-const STOP_STEP: Duration = Duration::from_millis(1500);
 
 /// The name of the machine role's Lease, whose UID marks the VMs of this controller.
 pub const MACHINE_LEASE: &str = "machine-controller";
 /// The name of the deployment role's Lease.
 pub const DEPLOYMENT_LEASE: &str = "machine-controller-manager";
-
-/// Why the controller could not start, or had to stop.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    /// A kubeconfig cannot be used.
-    #[error("the {0} cluster's configuration cannot be used: {1}")]
-    Connect(&'static str, ConnectError),
-    /// The HTTP port cannot be used.
-    #[error("cannot listen on {0}: {1}")]
-    Listen(std::net::SocketAddr, std::io::Error),
-    /// The cloud clients cannot be set up.
-    #[error("{0}")]
-    Cloud(String),
-    /// Another process leads now.
-    #[error(transparent)]
-    Lost(#[from] Lost),
-}
 
 /// Runs the controller until `stop` resolves or another process takes a lease.
 pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<(), Error> {
@@ -72,7 +52,7 @@ pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<(),
     let telemetry = Arc::new(Telemetry::new(options.only));
     let observer = telemetry.clone();
     let clouds = Clouds::new(options.endpoints.clone(), Arc::new(move |call| observer.cloud_call(call)))
-        .map_err(|error| Error::Cloud(error.to_string()))?;
+        .map_err(|error| Error::Setup(error.to_string()))?;
 
     let leases = [(Role::Deployments, DEPLOYMENT_LEASE), (Role::Machines, MACHINE_LEASE)];
     let leases: Vec<_> = leases.into_iter().filter(|&(role, _)| options.plays(role)).map(|(_, lease)| lease).collect();
@@ -95,9 +75,6 @@ pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<(),
         lost = elector.run(shared.options.election) => Err(lost.into()),
         never = Engine::run(shared.clone(), letters) => match never {},
     };
-    shared.gate.close();
-    let _ = tokio::time::timeout(STOP_STEP, shared.control.settle()).await;
-    let _ = tokio::time::timeout(STOP_STEP, futures::future::join(elector.release(), shared.recorder.flush())).await;
-    tracing::info!("stopped");
+    wind_down(&shared.gate, &shared.control, &mut elector, &shared.recorder).await;
     outcome
 }

@@ -3,10 +3,9 @@
 use herdsman_api::Object;
 use herdsman_api::core::Node;
 use herdsman_api::mcm::Machine;
-use herdsman_plan::Event;
 use herdsman_plan::fence::{self, OrphanProof, Terminate, Warrant};
 use herdsman_plan::node::{StrayNode, plan_stray_node};
-use herdsman_plan::orphan::{Bindings, Kept, ReadyNodes, Sweep, plan_sweep};
+use herdsman_plan::orphan::{self, Bindings, Kept, ReadyNodes, Sweep, plan_sweep};
 use herdsman_plan::standing::after;
 use herdsman_plan::vm::{CloudError, Fault, Vm, VmLook, VmState};
 use jiff::{SignedDuration, Timestamp};
@@ -71,15 +70,8 @@ impl Engine {
             standing: &self.standing,
         };
         let findings = plan_sweep(&sweep, now);
-        let mut news: Vec<(Kept, &str)> = findings
-            .kept
-            .iter()
-            .filter(|&(id, kept)| listing.kept.get(id) != Some(kept))
-            .map(|(id, &kept)| (kept, id.as_str()))
-            .collect();
-        news.sort_unstable();
-        for (subject, group) in subject.iter().cycle().zip(news.chunk_by(|a, b| a.0 == b.0)) {
-            self.shared.recorder.record(subject, stray_event(group));
+        for (subject, event) in subject.iter().cycle().zip(orphan::news(&listing.kept, &findings.kept)) {
+            self.shared.recorder.record(subject, event);
         }
         let is_unfinished =
             findings.kept.values().any(|kept| matches!(kept, Kept::NodesUnknown | Kept::RepairSuspended));
@@ -111,7 +103,7 @@ impl Engine {
         });
         let (Some(Ok(clearance)), Some(subject)) = (&cleared, self.subject_for(&link)) else {
             if let Some(reason) = cleared.and_then(|cleared| cleared.err()?.reason()) {
-                self.shared.telemetry.refused(reason.cause);
+                self.shared.telemetry.common.refused(reason.cause);
             }
             self.listings.being_collected.remove(&vm_id);
             return self.sweep_again(&link, self.retry_time());
@@ -173,15 +165,4 @@ impl Engine {
         }
         self.carry_out(key, Subject::of(&*node), plan, now);
     }
-}
-
-fn stray_event(group: &[(Kept, &str)]) -> Event {
-    const NAMED: usize = 10;
-    let ids: Vec<_> = group.iter().take(NAMED).map(|&(_, id)| id).collect();
-    let more = if group.len() > NAMED { format!(" and {} more", group.len() - NAMED) } else { String::new() };
-    let why = group.first().map_or("", |(kept, _)| kept.explanation());
-    Event::warning(
-        "StrayVms",
-        format!("No Machine stands for {}{more}. Left running: {why}. See herdsman orphans.", ids.join(", ")),
-    )
 }

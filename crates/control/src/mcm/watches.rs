@@ -1,8 +1,5 @@
 //! Keeping the caches full, and working out what each change bears on.
 
-use std::sync::Arc;
-use std::time::Duration;
-
 use herdsman_api::Object;
 use herdsman_api::core::{Node, PodDisruptionBudget, Secret, VolumeAttachment};
 use herdsman_api::mcm::{Machine, MachineClass, MachineDeployment, MachineSet};
@@ -11,14 +8,9 @@ use jiff::Timestamp;
 use super::Role;
 use super::engine::{Engine, Queue, Shared};
 use super::world::{NOBODY, World, controller};
-use crate::cluster::{ApiError, Cluster, Filter, WatchEvent};
-use crate::probe::Probe;
+use crate::cluster::{Cluster, Filter, WatchEvent};
+use crate::engine::{Feed, UNWANTED_SECRETS};
 use crate::store::{Change, Store};
-
-const FIRST_RETRY: Duration = Duration::from_millis(200);
-const LAST_RETRY: Duration = Duration::from_secs(5);
-/// These can be large, and no class has a use for them.
-const UNWANTED_SECRETS: &str = "type!=helm.sh/release.v1,type!=kubernetes.io/service-account-token";
 
 /// A kind that is cached.
 pub trait Cached: Object {
@@ -81,7 +73,10 @@ impl Engine {
 
     fn start_watch<T: Cached>(&mut self, needed: bool, filter: Filter) {
         if needed {
-            self.spawn(follow::<T>(self.shared.clone(), filter), |_, ()| {});
+            let (shared, gate) = (&self.shared, &self.shared.gate);
+            let probe = gate.target.as_ref().filter(|_| T::IN_TARGET).unwrap_or(&gate.control).clone();
+            let follow = Self::feed::<T>().follow(T::cluster(shared).clone(), filter, probe, shared.mailbox.clone());
+            self.spawn(follow, |_, ()| {});
         } else {
             T::store(&mut self.world).synced = true;
         }
@@ -98,14 +93,11 @@ impl Engine {
 
     /// Takes in news of an object, from a watch or from the answer to a request.
     pub fn learn<T: Cached>(&mut self, event: WatchEvent<T>) {
-        let store = T::store(&mut self.world);
-        let change = match event {
-            WatchEvent::Put(object) => store.put(object),
-            WatchEvent::Deleted(object) => store.remove(object.meta()),
-        };
-        if let Some(change) = change {
-            T::changed(self, &change);
-        }
+        Self::feed().learn(self, event);
+    }
+
+    fn feed<T: Cached>() -> Feed<Self, T> {
+        Feed { store: |engine| T::store(&mut engine.world), changed: T::changed }
     }
 
     /// An object's own change may mend what made its writes fail, so it ends their back-off.
@@ -215,47 +207,4 @@ impl Engine {
     fn drain_input_changed<T>(&mut self, _: &Change<T>) {
         self.drains.machines().for_each(|machine| self.agenda.touch(Queue::Machine, machine));
     }
-}
-
-/// Lists and watches a kind for ever. While that fails, the cache counts as incomplete, which freezes the controller.
-async fn follow<T: Cached>(shared: Arc<Shared>, filter: Filter) {
-    let probe: &Probe = shared.gate.target.as_deref().filter(|_| T::IN_TARGET).unwrap_or(&shared.gate.control);
-    let (mut pause, mut last_error) = (FIRST_RETRY, None);
-    loop {
-        probe.wait_for(true).await;
-        let error = tokio::select! {
-            outcome = list_and_watch::<T>(&shared, &filter, &mut pause) => match outcome {
-                Ok(()) => continue,
-                Err(error) => Some(error),
-            },
-            // A watch on a server that hangs never ends by itself.
-            () = probe.wait_for(false) => None,
-        };
-        shared.mailbox.send(|engine| T::store(&mut engine.world).synced = false);
-        probe.doubt();
-        if let Some(error) = error.as_ref().filter(|&error| last_error.as_ref() != Some(error)) {
-            tracing::warn!(%error, "{} cannot be listed or watched", T::KIND.plural);
-        }
-        last_error = error;
-        tokio::time::sleep(pause).await;
-        pause = (pause * 2).min(LAST_RETRY);
-    }
-}
-
-async fn list_and_watch<T: Cached>(shared: &Shared, filter: &Filter, pause: &mut Duration) -> Result<(), ApiError> {
-    let known = shared.mailbox.ask(|engine| T::store(&mut engine.world).latest_version()).await.unwrap_or_default();
-    let listing = T::cluster(shared).list::<T>(filter).await?;
-    let version = listing.version.clone();
-    shared.mailbox.send(move |engine| {
-        let changes = T::store(&mut engine.world).replace(listing, known);
-        changes.iter().for_each(|change| T::changed(engine, change));
-        T::store(&mut engine.world).has_been_listed = true;
-    });
-    let began = tokio::time::Instant::now();
-    let outcome =
-        T::cluster(shared).watch(filter, version, |event| shared.mailbox.send(|engine| engine.learn::<T>(event))).await;
-    if began.elapsed() > LAST_RETRY {
-        *pause = FIRST_RETRY;
-    }
-    outcome
 }

@@ -11,7 +11,7 @@ pub use crate::common::*;
 pub const CLUSTER: &str = "blue";
 
 /// Shortens the waits that no test is about. Timeouts that fail machines keep their defaults.
-pub const BRISK: [&str; 3] = ["--leader-elect=false", "--cloud-poll-period=300ms", "--cloud-consistency-window=3s"];
+pub const BRISK: [&str; 3] = ["--leader-elect=false", "--drift-period=300ms", "--cloud-consistency-window=3s"];
 
 /// Herdsman's own definitions, or those in the folder that `HERDSMAN_TEST_CAPH_CRDS` names.
 static CRDS: LazyLock<String> = LazyLock::new(|| crds("HERDSMAN_TEST_CAPH_CRDS", herdsman::caph_crds));

@@ -178,6 +178,15 @@ async fn a_hundred_machines_cost_few_requests_and_a_restart_costs_no_write() -> 
     world.eventually("the tokens are gone", async || world.tokens().await.is_empty()).await;
     let are_held = async || world.nodes().await.iter().all(|node| !node.items("/metadata/finalizers").is_empty());
     world.eventually("the Nodes have their finalizers", are_held).await;
+    // The set's status is coalesced, and may come after its deployment's.
+    for kind in [Kind::MACHINE_SET, Kind::MACHINE_DEPLOYMENT] {
+        let counts_all = |pool: &Object| {
+            ["/status/readyReplicas", "/status/availableReplicas"]
+                .iter()
+                .all(|count| pool.get(count) == &json!(MACHINES))
+        };
+        world.eventually("the status is final", async || world.list(kind).await.iter().all(counts_all)).await;
+    }
     let (written, calls) = (writes(), world.ec2.ledger());
     println!("{:?} {:?}", requests().map(|ledger| ledger.writes()), calls.counts());
     // On a slow computer, machines that have queued for ten seconds say so. The first never have to.

@@ -59,6 +59,20 @@ impl<K: Copy + Ord> Attempts<K> {
             .for_each(|failed| failed.retry_at = failed.at);
     }
 
+    /// Ends the back-off of one kind.
+    pub fn hasten(&mut self, kind: K) {
+        self.0
+            .get_mut(&kind)
+            .and_then(|it| it.failure.as_mut())
+            .into_iter()
+            .for_each(|failed| failed.retry_at = failed.at);
+    }
+
+    /// Forgets that calls of a kind have succeeded, because that no longer holds.
+    pub fn forget(&mut self, kind: K) {
+        self.0.get_mut(&kind).into_iter().for_each(|attempt| attempt.done_at = None);
+    }
+
     /// Since when a call of a kind has been under way.
     pub fn running_since(&self, kind: K) -> Option<Timestamp> {
         self.0.get(&kind)?.running_since

@@ -91,6 +91,12 @@ impl Board<'_> {
         self.set_new(aspect.kind.1, ConditionStatus::False, word.1, &message);
     }
 
+    /// Says that an aspect is less than it could be, which holds nothing up.
+    pub fn remark(&mut self, aspect: Aspect, word: &str, message: &str) {
+        self.set_old(aspect.kind.0, ConditionStatus::False, "Info", word, message);
+        self.set_new(aspect.kind.1, ConditionStatus::False, word, message);
+    }
+
     /// Removes an aspect that does not apply.
     pub fn clear(&mut self, aspect: Aspect) {
         self.old.retain(|held| held.kind != aspect.kind.0);

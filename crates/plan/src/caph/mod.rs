@@ -4,11 +4,19 @@
 
 pub mod admission;
 mod attempts;
+pub mod cluster;
 pub mod conditions;
+mod holdings;
 mod lineage;
 pub mod metal;
+pub mod naming;
 pub mod remediation;
+pub mod secret;
+pub mod server;
+pub mod server_remediation;
 mod sheet;
+pub mod signing;
+pub mod template;
 
 pub use attempts::{Attempts, Call};
 use herdsman_api::caph::{
@@ -17,6 +25,7 @@ use herdsman_api::caph::{
 };
 use herdsman_api::capi;
 use herdsman_api::core::Secret;
+pub use holdings::Holdings;
 use jiff::SignedDuration;
 pub use lineage::{Lineage, ask_for_replacement, is_paused};
 pub use sheet::{Reporting, Sheet};
@@ -72,6 +81,8 @@ pub struct Settings {
     pub consistency_window: SignedDuration,
     /// Where rescue systems listen.
     pub rescue_port: u16,
+    /// Where the programs are that `imageURLCommand` names.
+    pub command_folder: std::path::PathBuf,
 }
 
 impl Default for Settings {
@@ -84,6 +95,7 @@ impl Default for Settings {
             check_patience: SignedDuration::from_mins(1),
             consistency_window: SignedDuration::from_mins(5),
             rescue_port: 22,
+            command_folder: "/shared".into(),
         }
     }
 }

@@ -121,6 +121,12 @@ impl<'a, T: Reporting, C: Call> Sheet<'a, T, C> {
         if running_since.is_none() && !is_asked && failed.is_none_or(|failed| self.reached(failed.retry_at)) {
             self.plan.act(Action::Call(call));
         }
+        self.trouble(kind)
+    }
+
+    /// What is wrong with calls of a kind.
+    pub fn trouble(&mut self, kind: C::Kind) -> Option<Reason> {
+        let (failed, running_since) = (self.attempts.failure(kind), self.attempts.running_since(kind));
         match failed.filter(|failed| failed.failure.fault != Some(Fault::Lapsed)) {
             Some(failed) => Some(failed.failure.reason.clone()),
             None => running_since
@@ -166,6 +172,18 @@ impl<'a, T: Reporting, C: Call> Sheet<'a, T, C> {
         self.plan.act(Action::Write(write));
     }
 
+    /// Adds the write to the metadata and spec, if they have changed, and leaves the status as it is stored.
+    pub fn finish_quietly(mut self) -> Plan<C> {
+        if self.is_edited() {
+            self.plan.act(Action::Write(Write::Update(self.object.into())));
+        }
+        self.plan
+    }
+
+    fn is_edited(&self) -> bool {
+        self.object.meta() != self.stored.meta() || !self.object.has_spec_of(self.stored)
+    }
+
     /// Records the reason on the object, and adds the write. A status follows in the next plan if anything else changed.
     pub fn finish(mut self) -> Plan<C> {
         let reason = self.plan.reason.clone();
@@ -174,7 +192,7 @@ impl<'a, T: Reporting, C: Call> Sheet<'a, T, C> {
             let (old, new) = self.object.conditions();
             (*old, *new) = Default::default();
         }
-        let is_edited = self.object.meta() != self.stored.meta() || !self.object.has_spec_of(self.stored);
+        let is_edited = self.is_edited();
         if is_news && T::HAS_CONDITIONS && (T::STATUS_IN_SPEC || !is_edited) {
             self.plan.events.extend(reason.as_ref().filter(|reason| reason.cause.is_problem()).map(Event::from));
         }

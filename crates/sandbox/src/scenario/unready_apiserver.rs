@@ -14,7 +14,7 @@ const CLUSTER: &str = "demo";
 const SICK: &str = "control-1";
 const SOUND: &str = "control-2";
 const READS: usize = 10;
-const FLAGS: [&str; 1] = ["--cloud-poll-period=2s"];
+const FLAGS: [&str; 1] = ["--drift-period=2s"];
 
 /// Everything ends when this is dropped.
 pub struct Stage {

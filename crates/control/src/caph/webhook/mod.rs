@@ -38,8 +38,8 @@ const ACCEPT_BACKOFF: Duration = Duration::from_millis(100);
 /// Where and as whom the webhooks are served.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct WebhookOptions {
-    /// The address to listen on.
-    pub listen: SocketAddr,
+    /// The addresses to listen on, of which the first that works is taken.
+    pub listen: Vec<SocketAddr>,
     /// A folder with `tls.crt` and `tls.key`. New connections get what it holds at the time.
     pub cert_dir: PathBuf,
 }
@@ -55,9 +55,9 @@ pub async fn bind(
     let mut certificate = Certificate::open(&options.cert_dir)
         .await
         .map_err(|error| format!("cannot serve webhooks: {error}; see --webhook-cert-dir and --skip-webhooks"))?;
-    let listener = TcpListener::bind(options.listen)
+    let listener = TcpListener::bind(&options.listen[..])
         .await
-        .map_err(|error| format!("cannot serve webhooks on {}: {error}", options.listen))?;
+        .map_err(|error| format!("cannot serve webhooks on {:?}: {error}", options.listen))?;
     let reviewer = Arc::new(Reviewer { cluster, namespace });
     Ok(async move {
         let mut connections = JoinSet::new();

@@ -1,7 +1,7 @@
 //! Counting and timing what happens.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use herdsman_api::keys::label;
 use herdsman_api::mcm::{Machine, MachineClass, OperationType, Phase};
@@ -16,7 +16,8 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
 
 use crate::mcm::Role;
-use crate::mcm::engine::{Mode, Queue};
+use crate::mcm::engine::Queue;
+use crate::metrics::{Common, Counters, Labels, lock, long_times};
 
 /// The original's names for the queues.
 pub const QUEUES: [(Queue, &str); 7] = [
@@ -29,8 +30,6 @@ pub const QUEUES: [(Queue, &str); 7] = [
     (Queue::Listings, "machinesafetyorphanvms"),
 ];
 
-type Labels<const N: usize> = [(&'static str, &'static str); N];
-type Counters<const N: usize> = Family<Labels<N>, Counter>;
 type Histograms<const N: usize> = Family<Labels<N>, Histogram>;
 
 /// A pool's name, instance type and zone.
@@ -61,7 +60,7 @@ pub fn pool_name(machine: &Machine) -> &str {
 /// Counts what happens.
 pub struct Telemetry {
     pub(super) registry: Registry,
-    mode: Mutex<Mode>,
+    pub common: Common,
     pool_times: Mutex<HashMap<PoolLabels, PoolTimes>>,
     scrape_failures: Counter,
     adds: Counters<1>,
@@ -70,14 +69,10 @@ pub struct Telemetry {
     plans: Histograms<1>,
     stale_machines: Counter,
     cloud: CloudCounters,
-    joins: Histogram,
     drains: Histogram,
-    acts: Counters<1>,
-    refusals: Counters<1>,
 }
 
 struct CloudCounters {
-    calls: Counters<3>,
     successes: Counters<2>,
     failures: Counters<2>,
     latency: Histograms<2>,
@@ -100,7 +95,6 @@ impl Telemetry {
         fn brief<const N: usize>() -> Histograms<N> {
             Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.0001, 4.0, 11)))
         }
-        let long = || Histogram::new(exponential_buckets(1.0, 2.0, 15));
         let plays = |role| only.is_none_or(|only| only == role);
         let mut registry = Registry::default();
 
@@ -123,7 +117,6 @@ impl Telemetry {
 
         let mut own = Registrar(plays(Role::Machines).then_some(&mut registry));
         let cloud = CloudCounters {
-            calls: own.add("herdsman_cloud_calls", "Requests to the cloud, by outcome", Family::default()),
             successes: own.add("mcm_cloud_api_requests", "Successful requests to the cloud", Family::default()),
             failures: own.add("mcm_cloud_api_requests_failed", "Failed requests to the cloud", Family::default()),
             latency: own.add("mcm_cloud_api_api_request_duration_seconds", "The time that a request took", brief()),
@@ -134,19 +127,17 @@ impl Telemetry {
             ),
             failed_operations: own.add("mcm_cloud_api_driver_requests_failed", "Failed operations", Family::default()),
         };
-        let joins = own.add("herdsman_machine_join_seconds", "The time from a Machine's creation to Running", long());
         let drains = own.add(
             "herdsman_machine_drain_seconds",
             "The time from a Machine's deletion to the end of its drain",
-            long(),
+            long_times(),
         );
-        let acts = own.add("herdsman_fence_acts", "Destructive acts that passed the fence", Family::default());
-        let refusals =
-            own.add("herdsman_fence_refusals", "Machines and orphans that a safety rule held back", Family::default());
-        let (mode, pool_times) = Default::default();
+        let common = Common::default();
+        own.0.into_iter().for_each(|registry| common.register(registry));
+        let pool_times = Mutex::default();
         Self {
             registry,
-            mode,
+            common,
             pool_times,
             scrape_failures,
             adds,
@@ -155,19 +146,8 @@ impl Telemetry {
             plans,
             stale_machines,
             cloud,
-            joins,
             drains,
-            acts,
-            refusals,
         }
-    }
-
-    pub fn set_mode(&self, mode: Mode) {
-        *lock(&self.mode) = mode;
-    }
-
-    pub(super) fn mode(&self) -> Mode {
-        *lock(&self.mode)
     }
 
     pub(super) fn scraped(&self, answered: bool) {
@@ -195,20 +175,8 @@ impl Telemetry {
         self.plans.get_or_create(&name_of(queue)).observe(took.as_secs_f64());
     }
 
-    pub fn passed(&self, act: &'static str) {
-        self.acts.get_or_create(&[("act", act)]).inc();
-    }
-
-    pub fn refused(&self, cause: Cause) {
-        self.refusals.get_or_create(&[("reason", cause.name())]).inc();
-    }
-
     pub fn cloud_call(&self, call: &CallReport) {
-        let outcome = call.fault.map_or("Ok", Into::into);
-        self.cloud
-            .calls
-            .get_or_create(&[("provider", call.provider), ("action", call.action), ("outcome", outcome)])
-            .inc();
+        self.common.cloud_call(call);
         let labels = [("provider", call.provider), ("service", call.service)];
         let counter = if call.fault.is_none() { &self.cloud.successes } else { &self.cloud.failures };
         counter.get_or_create(&labels).inc();
@@ -281,14 +249,14 @@ impl Telemetry {
         if let Some(cause @ (Cause::Frozen | Cause::Superseded | Cause::RepairSuspended)) = Record::of(new).cause
             && Record::of(old).cause != Some(cause)
         {
-            self.refused(cause);
+            self.common.refused(cause);
         }
     }
 
     fn time(&self, machine: &Machine, class: Option<&MachineClass>, step: Step, took: SignedDuration) {
         let seconds = took.as_secs_f64().max(0.0);
         match step {
-            Step::Join => self.joins.observe(seconds),
+            Step::Join => self.common.joins.observe(seconds),
             Step::Drain => self.drains.observe(seconds),
             _ => {}
         }
@@ -308,8 +276,4 @@ fn name_of(queue: Queue) -> Labels<1> {
 
 fn since(time: Timestamp) -> SignedDuration {
     Timestamp::now().duration_since(time)
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -4,38 +4,23 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use herdsman_api::mcm::{Machine, Phase};
-use herdsman_cloud::BudgetLevel;
 use herdsman_plan::record::Record;
 use strum::IntoEnumIterator;
 
 use super::counters::{PoolLabels, Step, pool_name};
-use super::gauges::{Gauges, Label, condition, created_at, named, one};
 use super::{Caches, Scrape};
+use crate::metrics::gauges::{Gauges, Label, condition, created_at, named, one};
 
 pub fn encode(gauges: &mut Gauges, scrape: &Scrape) -> fmt::Result {
     gauges.put("mcm_machine_controller_frozen", "1 while an API server does not answer.", one(scrape.is_frozen))?;
-    encode_budgets(gauges, &scrape.budgets)?;
+    gauges.put_budgets(&scrape.budgets)?;
     let Some(caches) = &scrape.caches else { return Ok(()) };
     encode_each_machine(gauges, caches)?;
     encode_pool_times(gauges, scrape)?;
 
-    let mut by_reason = BTreeMap::new();
-    for machine in &caches.machines {
-        let reason = Record::of(machine).cause.map_or("", |cause| cause.name());
-        *by_reason.entry((pool_name(machine), <&str>::from(machine.phase()), reason)).or_insert(0.0) += 1.0;
-    }
-    let rows = by_reason.into_iter().map(|((pool, phase, reason), count)| {
-        ([("pool", pool.into()), ("phase", phase.into()), ("reason", reason.into())], count)
-    });
-    gauges.put("herdsman_machines", "Machines by pool, phase and what they wait for.", rows)?;
-    let strays = herdsman_plan::orphan::Kept::iter().map(|kept| {
-        ([("reason", <&str>::from(kept).into())], caches.strays.iter().filter(|&&it| it == kept).count() as f64)
-    });
-    gauges.put(
-        "herdsman_stray_vms",
-        "VMs of the cluster that no Machine stands for, by why they are left running.",
-        strays,
-    )
+    let reason = |machine| Record::of(machine).cause.map_or("", |cause| cause.name());
+    gauges.put_machines(caches.machines.iter().map(|it| [pool_name(it), it.phase().into(), reason(it)]))?;
+    gauges.put_strays(&caches.strays)
 }
 
 fn encode_each_machine(gauges: &mut Gauges, caches: &Caches) -> fmt::Result {
@@ -86,31 +71,6 @@ fn encode_pool_times(gauges: &mut Gauges, scrape: &Scrape) -> fmt::Result {
     // The format would add `_total` to a counter's name.
     let failed = scrape.pool_times.iter().map(|(pool, times)| (labels(scrape, pool), times.failed_joins.into()));
     gauges.put("mcm_machine_num_failed_join", "How many of the pool's machines have failed before they joined.", failed)
-}
-
-fn encode_budgets(gauges: &mut Gauges, budgets: &[BudgetLevel]) -> fmt::Result {
-    // Credentials are secret, so several in one region show as the tightest.
-    let mut levels = BTreeMap::new();
-    for budget in budgets {
-        let labels: [Label; 3] = [
-            ("provider", budget.provider.into()),
-            ("region", budget.region.as_str().into()),
-            ("action", budget.action.into()),
-        ];
-        let (remaining, waiting) = levels.entry(labels).or_insert((f64::INFINITY, 0.0));
-        (*remaining, *waiting) = (budget.remaining.min(*remaining), *waiting + budget.waiting as f64);
-    }
-    let remaining = levels.iter().map(|(labels, level)| (labels.clone(), level.0));
-    gauges.put(
-        "herdsman_cloud_budget_remaining",
-        "How many calls the cloud's bucket is thought to hold.",
-        remaining,
-    )?;
-    gauges.put(
-        "herdsman_cloud_budget_waiting",
-        "How many calls wait for the bucket.",
-        levels.into_iter().map(|(labels, level)| (labels, level.1)),
-    )
 }
 
 fn phase_number(phase: Phase) -> f64 {

@@ -3,29 +3,25 @@
 //! Series about objects are made from the caches at each scrape, so none outlives its object.
 
 mod counters;
-mod gauges;
 mod machines;
 mod pools;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use herdsman_api::mcm::{Machine, MachineDeployment, MachineSet};
 use herdsman_cloud::BudgetLevel;
 use herdsman_plan::orphan::Kept;
 use prometheus_client::collector::Collector;
-use prometheus_client::encoding::{DescriptorEncoder, text};
-use prometheus_client::registry::Registry;
+use prometheus_client::encoding::DescriptorEncoder;
 
 pub use self::counters::Telemetry;
 use self::counters::{PoolLabels, PoolTimes, QUEUES};
-use self::gauges::{Gauges, one};
 use super::Role;
-use super::engine::{Engine, Mode, Queue, Shared};
-use crate::gate::Needs;
+use super::engine::{Engine, Queue, Shared};
+use crate::engine::Mode;
+use crate::metrics::gauges::Gauges;
+use crate::metrics::{page, snapshot};
 use crate::serve::Report;
-
-const SNAPSHOT_WAIT: Duration = Duration::from_secs(3);
 
 /// The state at one scrape.
 #[derive(Debug, Default)]
@@ -68,12 +64,7 @@ impl Collector for Scrape {
     fn encode(&self, encoder: DescriptorEncoder) -> std::fmt::Result {
         let mut gauges = Gauges(encoder);
         let plays = |role| self.only.is_none_or(|only| only == role);
-        gauges.put("herdsman_leader", "1 while this process holds its leases.", one(self.is_leader))?;
-        gauges.put("herdsman_frozen", "1 while an API server does not answer.", one(self.is_frozen))?;
-        let open = std::fs::read_dir("/proc/self/fd").map(|files| ([], files.count() as f64));
-        gauges.put("process_open_fds", "Open file descriptors.", open)?;
-        let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile).current;
-        gauges.put("process_max_fds", "The limit on file descriptors.", limit.map(|limit| ([], limit as f64)))?;
+        gauges.put_process(self.is_leader, self.is_frozen)?;
 
         let ready = self.caches.as_ref().map_or(&[][..], |caches| &caches.ready);
         let queues = || QUEUES.iter().filter(|(queue, _)| plays(queue.role()));
@@ -98,34 +89,22 @@ impl Collector for Scrape {
     }
 }
 
-impl Shared {
-    fn is_frozen(&self) -> bool {
-        self.telemetry.mode() == Mode::Frozen || self.gate.probes(Needs::Both).any(|probe| probe.is_long_down())
-    }
-}
-
 impl Report for Shared {
     fn readiness(&self) -> Result<(), &'static str> {
-        match self.telemetry.mode() {
-            _ if self.is_frozen() => Err("frozen: an API server does not answer, or its objects cannot be listed"),
-            Mode::Starting if self.gate.leadership.is_standby() => Ok(()),
-            Mode::Starting => Err("waiting for the lease and for full caches"),
-            Mode::Working | Mode::Holding | Mode::Frozen => Ok(()),
-        }
+        self.telemetry.common.mode().readiness(&self.gate)
     }
 
     async fn metrics(&self) -> String {
-        let mut caches = None;
-        if self.telemetry.mode() != Mode::Starting {
-            caches =
-                tokio::time::timeout(SNAPSHOT_WAIT, self.mailbox.ask(|engine| engine.caches())).await.ok().flatten();
+        let (mut caches, mode) = (None, self.telemetry.common.mode());
+        if mode != Mode::Starting {
+            caches = snapshot(&self.mailbox, Engine::caches).await;
             self.telemetry.scraped(caches.is_some());
         }
         let scrape = Scrape {
             only: self.options.only,
             namespace: self.options.namespace.clone(),
             is_leader: self.gate.leadership.holds(),
-            is_frozen: self.is_frozen(),
+            is_frozen: mode.is_frozen(&self.gate),
             budgets: self.clouds.budgets(),
             pool_times: caches
                 .as_ref()
@@ -133,11 +112,6 @@ impl Report for Shared {
                 .unwrap_or_default(),
             caches,
         };
-        let (mut page, mut registry) = (String::new(), Registry::default());
-        registry.register_collector(Box::new(scrape));
-        // Writing to a string cannot fail.
-        let _ = text::encode_registry(&mut page, &self.telemetry.registry)
-            .and_then(|()| text::encode(&mut page, &registry));
-        page
+        page(&self.telemetry.registry, scrape)
     }
 }

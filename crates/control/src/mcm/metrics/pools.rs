@@ -7,7 +7,7 @@ use herdsman_api::mcm::{FailedMachine, MachineDeployment, MachineSet, PoolCondit
 use herdsman_api::{IntOrString, Meta, Object};
 
 use super::Caches;
-use super::gauges::{Gauges, Label, condition, created_at, named, one};
+use crate::metrics::gauges::{Gauges, Label, condition, created_at, named, one};
 
 /// The end of a series' name, and the field that it shows if that is set.
 type Field<T> = (&'static str, fn(&T) -> Option<i64>);

@@ -2,18 +2,17 @@
 
 use std::net::{IpAddr, SocketAddr};
 
-use anyhow::ensure;
 use clap::{ArgAction, Args, ValueEnum};
 use herdsman_api::duration;
 use herdsman_cloud::Endpoints;
 use herdsman_control::cluster::Source;
-use herdsman_control::lease::Timing;
 use herdsman_control::mcm::{Options, Role};
 use herdsman_plan::machine::MachineSettings;
 use herdsman_plan::pool::PoolSettings;
 use herdsman_plan::timeouts::{EVICTION_PERIOD, Timeouts};
 use jiff::SignedDuration;
 
+use super::{Election, go_bool, ignored, namespace, positive};
 use crate::logging::Format;
 
 const DEFAULT_EXHAUSTED_RETRY: SignedDuration = SignedDuration::from_mins(10);
@@ -43,7 +42,7 @@ enum RoleFlag {
 
 /// The flags of `herdsman mcm`.
 #[derive(Args)]
-#[command(args_override_self = true, args = ignored(), after_help = "The originals' tuning flags, such as --concurrent-syncs and --kube-api-qps, are accepted and have no effect.")]
+#[command(args_override_self = true, args = ignored(&IGNORED, &IGNORED_SWITCHES), after_help = "The originals' tuning flags, such as --concurrent-syncs and --kube-api-qps, are accepted and have no effect.")]
 pub struct McmFlags {
     /// Play one role only, beside a process that plays the other
     #[arg(long)]
@@ -82,25 +81,6 @@ pub struct Logging {
     /// How log lines look
     #[arg(long, value_name = "FORMAT", default_value = "klog")]
     pub log_format: Format,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Leader election")]
-struct Election {
-    /// Act only while holding the role's Lease
-    #[arg(long, value_name = "BOOL", default_value = "true", num_args = 0..=1, require_equals = true, default_missing_value = "true", action = ArgAction::Set, value_parser = go_bool)]
-    leader_elect: bool,
-    /// How long a standby waits for a renewal before it takes over
-    #[arg(long, value_name = "TIME", default_value = "15s", value_parser = positive)]
-    leader_elect_lease_duration: SignedDuration,
-    /// How long the leader goes on acting without a renewal
-    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = positive)]
-    leader_elect_renew_deadline: SignedDuration,
-    /// How often the Lease is renewed or looked at
-    #[arg(long, value_name = "TIME", default_value = "2s", value_parser = positive)]
-    leader_elect_retry_period: SignedDuration,
-    #[arg(long, hide = true, value_parser = ["leases"])]
-    leader_elect_resource_lock: Option<String>,
 }
 
 #[derive(Args)]
@@ -229,28 +209,6 @@ impl McmFlags {
     }
 }
 
-impl Election {
-    fn timing(&self) -> anyhow::Result<Option<Timing>> {
-        if !self.leader_elect {
-            return Ok(None);
-        }
-        let timing = Timing {
-            lease_duration: self.leader_elect_lease_duration.unsigned_abs(),
-            renew_deadline: self.leader_elect_renew_deadline.unsigned_abs(),
-            retry_period: self.leader_elect_retry_period.unsigned_abs(),
-        };
-        ensure!(
-            timing.renew_deadline < timing.lease_duration,
-            "--leader-elect-renew-deadline must be shorter than --leader-elect-lease-duration"
-        );
-        ensure!(
-            timing.retry_period < timing.renew_deadline,
-            "--leader-elect-retry-period must be shorter than --leader-elect-renew-deadline"
-        );
-        Ok(Some(timing))
-    }
-}
-
 impl Machines {
     fn settings(&self, consistency_window: SignedDuration, has_target: bool) -> MachineSettings {
         MachineSettings {
@@ -271,29 +229,6 @@ impl Machines {
             has_target,
         }
     }
-}
-
-fn ignored() -> impl Iterator<Item = clap::Arg> {
-    let hidden = |name: &'static str| clap::Arg::new(name).long(name).hide(true).allow_negative_numbers(true);
-    let switches = IGNORED_SWITCHES.map(|name| hidden(name).num_args(0..=1).require_equals(true));
-    IGNORED.map(hidden).into_iter().chain(switches)
-}
-
-fn positive(text: &str) -> anyhow::Result<SignedDuration> {
-    let parsed = duration::parse(text)?;
-    ensure!(parsed.is_positive(), "it must be longer than zero");
-    Ok(parsed)
-}
-
-fn go_bool(text: &str) -> Result<bool, &'static str> {
-    herdsman_api::go_bool(text).ok_or("write true or false")
-}
-
-/// An empty namespace would mean all of them, and mix the machines of different clusters.
-fn namespace(text: &str) -> Result<String, &'static str> {
-    let is_valid = (1..=63).contains(&text.len())
-        && text.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-');
-    is_valid.then(|| text.into()).ok_or("a namespace has 1 to 63 lower-case letters, digits and hyphens")
 }
 
 /// The API server refuses a token with any other group, and no machine would ever join.
