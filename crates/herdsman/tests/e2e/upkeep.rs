@@ -180,11 +180,8 @@ async fn a_hundred_machines_cost_few_requests_and_a_restart_costs_no_write() -> 
     world.eventually("the Nodes have their finalizers", are_held).await;
     // The set's status is coalesced, and may come after its deployment's.
     for kind in [Kind::MACHINE_SET, Kind::MACHINE_DEPLOYMENT] {
-        let counts_all = |pool: &Object| {
-            ["/status/readyReplicas", "/status/availableReplicas"]
-                .iter()
-                .all(|count| pool.get(count) == &json!(MACHINES))
-        };
+        let counts_all =
+            |pool: &Value| ["readyReplicas", "availableReplicas"].iter().all(|it| pool["status"][it] == MACHINES);
         world.eventually("the status is final", async || world.list(kind).await.iter().all(counts_all)).await;
     }
     let (written, calls) = (writes(), world.ec2.ledger());
