@@ -186,6 +186,54 @@ causes! {
     Problem NodeNameTaken: "Another VM's Node has this machine's node name",
         "Leaves that Node alone, and replaces the machine at the deadline.",
         "Delete the Node if it is a leftover.";
+    Problem HostUnfit: "The host is set aside",
+        "Has the machine replaced, and sets the host aside.",
+        "Mend what the message names, then remove the annotation capi.syself.com/permanent-error.";
+    Problem DisksUnfit: "The host's disks cannot be installed on",
+        "Installs nothing, has the machine replaced, and sets the host aside.",
+        "Replace the disk, or name it in the annotation capi.syself.com/wipe-disk. Then remove capi.syself.com/permanent-error.";
+    Problem InstallFailed: "The installation has failed",
+        "Tries again from a fresh rescue system while rounds are left, and then has the machine replaced.",
+        "Check the image, the partitions and the post-install script. Remove capi.syself.com/permanent-error if the host bears it.";
+    Problem StillInRescue: "The host stays in the rescue system",
+        "Has the machine replaced, and uses the host again unless it has failed several machines in a row.",
+        "Check the server's boot order, and that the image installs a boot loader.";
+    Problem BootIgnored: "The host has not booted as asked",
+        "Has the machine replaced, and uses the host again unless it has failed several machines in a row.",
+        "Check that the server tries the network first when it boots, and that its resets work.";
+    Problem WrongHostname: "The host has come up under another name",
+        "Has the machine replaced, and uses the host again.",
+        "Make the image keep the hostname that it is installed with.";
+    Problem CloudInitFailed: "cloud-init has not done its work",
+        "Has the machine replaced, and uses the host again.",
+        "Read /var/log/cloud-init-output.log on the host before it is installed again.";
+    Problem SshTimedOut: "SSH gets no answer",
+        "Keeps trying until the deadline. A host that misses its last one has its machine replaced.",
+        "Check the server's console, Robot's firewall, and the controller's route to it.";
+    Problem SshRefused: "The SSH port is closed",
+        "Keeps trying until the deadline. A host that misses its last one has its machine replaced.",
+        "Check sshSpec.portAfterInstallImage, and that the image starts sshd.";
+    Problem SshKeyRejected: "The SSH key is rejected",
+        "Keeps trying until the deadline. A host that misses its last one has its machine replaced.",
+        "Use the rescue key for the installed system too, or have the image authorise the other one.";
+    Problem SshFailed: "A step over SSH has failed",
+        "Keeps trying until the deadline. A host that misses its last one has its machine replaced.",
+        "Act on the cause in the message.";
+    Problem HintsUnusable: "The root device hints cannot be used",
+        "Writes no disk. The host waits in the rescue system, and resumes as soon as the hints are corrected.",
+        "Copy the WWNs from spec.status.hardwareDetails.storage of the host to spec.rootDeviceHints.";
+    Problem HostMissing: "The machine has lost its host",
+        "Asks the MachineHealthCheck to have the machine replaced.",
+        "Without a health check, delete the Machine.";
+    Problem HostUnclaimed: "The host and its machine do not name each other",
+        "Neither resets the host nor writes to its disks.",
+        "Restore the HetznerBareMetalMachine, or clear consumerRef and spec.status.installImage of the host.";
+    Problem HostInMaintenance: "The host is in maintenance",
+        "Asks the MachineHealthCheck to have the machine replaced.",
+        "Set spec.maintenanceMode of the host to false when the work is done.";
+    Problem NoAvailableHost: "No host is free",
+        "Claims one as soon as one is.",
+        "Add a HetznerBareMetalHost, widen the selector, or release a host that is set aside.";
     Problem ProvisioningFailed: "The server could not be provisioned",
         "Asks the MachineHealthCheck to have the machine replaced.",
         "Act on the cause in the message. Without a health check, delete the Machine.";
@@ -263,6 +311,15 @@ causes! {
         "Put the annotation that the message names into the machine template, and roll the control plane.";
     Routine Booting: "The server is booting",
         "Gives up on the machine at the deadline.",
+        "Wait.";
+    Routine HostBooting: "The host is booting",
+        "Sends the next stronger reset at the deadline, and gives up after the last.",
+        "Wait. herdsman explain shows what was seen and sent.";
+    Routine HostProvisioning: "The host is being provisioned",
+        "Boots it into the rescue system, checks its disks, installs it and boots it.",
+        "Wait.";
+    Routine HostDeprovisioning: "The host is being released",
+        "Takes it off the load balancer, renames it and resets kubeadm. Its disks stay as they are.",
         "Wait.";
     Routine AwaitingApiServer: "Waiting for the API server",
         "Goes on as soon as it answers.",

@@ -83,6 +83,8 @@ pub struct Settings {
     pub rescue_port: u16,
     /// Where the programs are that `imageURLCommand` names.
     pub command_folder: std::path::PathBuf,
+    /// The limits of work on dedicated servers.
+    pub hosts: metal::HostSettings,
 }
 
 impl Default for Settings {
@@ -96,6 +98,7 @@ impl Default for Settings {
             consistency_window: SignedDuration::from_mins(5),
             rescue_port: 22,
             command_folder: "/shared".into(),
+            hosts: metal::HostSettings::default(),
         }
     }
 }

@@ -4,6 +4,7 @@
 //! each take one. It carries the evidence that goes into the log and the event.
 
 mod act;
+mod host;
 mod resource;
 
 use std::marker::PhantomData;
@@ -14,6 +15,7 @@ use herdsman_api::mcm::Machine;
 use jiff::{SignedDuration, Timestamp};
 
 pub use self::act::*;
+pub use self::host::{Writing, check_claim, clear_host_replace, clear_host_reset, clear_host_wipe};
 pub use self::resource::clear_resource;
 use crate::reason::{Cause, Reason};
 use crate::standing::{Freeze, Standing, after};
