@@ -14,6 +14,7 @@ use jiff::Timestamp;
 
 use super::Options;
 use super::clusters::Site;
+use super::metal::Tended;
 use super::projects::Projects;
 use super::servers::Tracked;
 use super::world::World;
@@ -45,6 +46,9 @@ pub enum Queue {
     Server,
     Template,
     Cure,
+    Metal,
+    Host,
+    HostCure,
     Secret,
     /// The open requests for certificates in the workload cluster of a HetznerCluster.
     Signing,
@@ -99,6 +103,7 @@ pub struct Engine {
     pub servers: Memos<Tracked>,
     pub templates: Memos<TemplateMemo>,
     pub cures: Memos<Attempts<server_remediation::CureStep>>,
+    pub hosts: Memos<Tended>,
     pub tasks: Tasks<Engine>,
     vigil: Vigil,
 }
@@ -121,6 +126,7 @@ impl Engine {
             servers: Memos::new(),
             templates: Memos::new(),
             cures: Memos::new(),
+            hosts: Memos::new(),
             tasks: Tasks::new(&shared.mailbox),
             vigil,
             shared,
@@ -160,6 +166,9 @@ impl Engine {
             Queue::Server => self.plan_server(key, now),
             Queue::Template => self.plan_template(key, now),
             Queue::Cure => self.plan_cure(key, now),
+            Queue::Metal => self.plan_metal(key, now),
+            Queue::Host => self.plan_host(key, now),
+            Queue::HostCure => self.plan_host_cure(key, now),
             Queue::Secret => self.plan_secret(key),
             Queue::Signing => self.plan_signing(key, now),
             Queue::Project => self.plan_project(key, now),
@@ -174,5 +183,8 @@ impl Engine {
         agenda.touch_all(Queue::Server, world.servers.all());
         agenda.touch_all(Queue::Template, world.templates.all());
         agenda.touch_all(Queue::Cure, world.cures.all());
+        agenda.touch_all(Queue::Metal, world.metals.all());
+        agenda.touch_all(Queue::Host, world.hosts.all());
+        agenda.touch_all(Queue::HostCure, world.host_cures.all());
     }
 }

@@ -3,6 +3,7 @@
 mod acts;
 mod clusters;
 mod engine;
+mod metal;
 mod metrics;
 mod projects;
 mod remediations;

@@ -44,6 +44,13 @@ impl Engine {
         census
     }
 
+    /// No event tells that an outage has ended, so a plan that one holds back is made again soon.
+    pub fn recount_if_suspended<A>(&self, plan: &mut herdsman_plan::Plan<A>, now: Timestamp) {
+        if plan.reason.as_ref().is_some_and(|reason| reason.cause == Cause::RepairSuspended) {
+            plan.wake_by(after(now, RECOUNT.min(self.shared.options.settings.drift_period)));
+        }
+    }
+
     pub fn plan_cure(&mut self, key: &Key, now: Timestamp) -> Option<()> {
         let remediation = self.world.cures.get(&key.name).filter(|it| !it.metadata.is_deleting())?.clone();
         let machine: &capi::Machine = self.world.machine_of(&remediation.metadata)?;
@@ -68,9 +75,7 @@ impl Engine {
             standing: &self.standing,
         };
         let mut plan = plan_cure(&view, now);
-        if plan.reason.as_ref().is_some_and(|reason| reason.cause == Cause::RepairSuspended) {
-            plan.wake_by(after(now, RECOUNT.min(self.shared.options.settings.drift_period)));
-        }
+        self.recount_if_suspended(&mut plan, now);
         let (link, mandate) = (project.ok().map(|known| known.link.clone()), self.mandate(server, lineage.site));
         for call in self.carry_out(key, &*remediation, None, plan, now) {
             let (step, link, mandate) = (call.kind(), link.clone()?, mandate.clone());

@@ -98,6 +98,7 @@ impl Engine {
 
     /// Touches the machines of a cluster, and all that hangs on them.
     pub fn touch_machines_of(&mut self, site: &HetznerCluster) {
+        self.touch_metal_of_site(site);
         let (world, agenda, namespace) = (&self.world, &mut self.agenda, &site.metadata.namespace);
         for server in world.servers_of(site) {
             agenda.touch(Queue::Server.key(&server.metadata));
@@ -130,7 +131,7 @@ impl Engine {
     }
 
     /// Touches a machine's cluster if the change can bear on it, and its requests for certificates.
-    fn touch_site_above(&mut self, object: &Meta) {
+    pub fn touch_site_above(&mut self, object: &Meta) {
         let Some(site) = self.site_above(object) else { return };
         let is_control_plane = self.world.machine_of(object).is_none_or(capi::Machine::is_control_plane);
         if is_control_plane || site.metadata.is_deleting() || !site.status.ready {
@@ -164,6 +165,7 @@ impl Engine {
         if change.old.as_ref().map(|old| &old.data) == change.new.as_ref().map(|new| &new.data) {
             return;
         }
+        self.touch_hosts_using(secret);
         let (world, name) = (&self.world, secret.name());
         let uses = |site: &&HetznerCluster| {
             site.spec.credentials.name == name
@@ -207,6 +209,7 @@ impl Engine {
 
     fn machine_changed(&mut self, change: &Change<capi::Machine>) {
         let Some(machine) = change.both().last() else { return };
+        self.touch_metal_of_machine(machine);
         let (world, agenda, meta) = (&self.world, &mut self.agenda, &machine.metadata);
         agenda.touch_all(Queue::Server, world.server_of(machine));
         agenda.touch_all(Queue::Cure, world.cures.find_in(BY_OWNER, &meta.namespace, &meta.name));
@@ -250,17 +253,4 @@ impl Engine {
         track(&mut self.cures, change);
         self.touch_self(Queue::Cure, change);
     }
-
-    fn metal_changed(&mut self, change: &Change<HetznerBareMetalMachine>) {
-        change.both().last().into_iter().for_each(|metal| self.touch_site_above(&metal.metadata));
-    }
-
-    fn host_changed(&mut self, change: &Change<HetznerBareMetalHost>) {
-        let consumers =
-            change.both().filter_map(|host| self.world.metals.get_in(&host.metadata.namespace, host.consumer()?));
-        let consumers: Vec<_> = consumers.map(|metal| metal.metadata.clone()).collect();
-        consumers.iter().for_each(|metal| self.touch_site_above(metal));
-    }
-
-    fn host_cure_changed(&mut self, _: &Change<HetznerBareMetalRemediation>) {}
 }

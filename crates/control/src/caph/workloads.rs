@@ -13,7 +13,7 @@ use tokio::task::AbortHandle;
 use super::engine::Engine;
 use crate::cluster::{ApiError, Cluster, within};
 
-const PATIENCE: Duration = Duration::from_secs(10);
+pub const PATIENCE: Duration = Duration::from_secs(10);
 const SYSTEM_NAMESPACE: &str = "kube-system";
 
 /// A workload cluster that has answered.

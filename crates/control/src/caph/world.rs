@@ -31,8 +31,10 @@ pub struct World {
 pub const BY_CLUSTER: usize = 0;
 /// Sites and templates by their Cluster, remediations by their Machine.
 pub const BY_OWNER: usize = 0;
-/// Every site, under the empty value.
-const BY_NAMESPACE: usize = 1;
+/// Every site, host and bare-metal machine, under the empty value.
+pub const BY_NAMESPACE: usize = 1;
+/// Hosts by the machine that has claimed them.
+pub const BY_CONSUMER: usize = 2;
 const BY_BOOTSTRAP: usize = 0;
 /// The Secrets that some site owns, under the empty value.
 const OWNED_BY_A_SITE: usize = 0;
@@ -57,8 +59,8 @@ impl World {
             servers: Store::by_namespace(&[cluster_name]),
             templates: Store::by_namespace(&[owner::<_, capi::Cluster>]),
             cures: Store::by_namespace(&[owner::<_, capi::Machine>]),
-            hosts: Store::by_namespace(&[cluster_name]),
-            metals: Store::by_namespace(&[cluster_name]),
+            hosts: Store::by_namespace(&[cluster_name, |_| Some(""), HetznerBareMetalHost::consumer]),
+            metals: Store::by_namespace(&[cluster_name, |_| Some("")]),
             host_cures: Store::by_namespace(&[owner::<_, capi::Machine>]),
         }
     }
@@ -72,10 +74,14 @@ impl World {
 
     /// Whether an object is this controller's to look after, and not paused.
     pub fn is_active(&self, object: &Meta, cluster: Option<&capi::Cluster>) -> bool {
+        self.is_watched(object) && !is_paused(object, cluster)
+    }
+
+    /// Whether an object is this controller's to look after.
+    pub fn is_watched(&self, object: &Meta) -> bool {
         let namespace = self.namespaces.get(&object.namespace);
         (self.watch_filter.is_empty() || object.label(label::WATCH_FILTER) == Some(&self.watch_filter))
             && namespace.is_none_or(|it| it.metadata.annotation(annotation::SKIP_NAMESPACE) != Some("true"))
-            && !is_paused(object, cluster)
     }
 
     /// Whether a HetznerCluster is planned.

@@ -12,6 +12,7 @@ use herdsman_control::cluster::Source;
 use herdsman_plan::caph::Settings;
 use jiff::SignedDuration;
 
+use super::hosts::Hosts;
 use super::{Election, go_bool, ignored, namespace, positive};
 use crate::logging::Format;
 
@@ -78,6 +79,8 @@ pub struct CaphFlags {
     election: Election,
     #[command(flatten)]
     servers: Servers,
+    #[command(flatten)]
+    hosts: Hosts,
     #[command(flatten)]
     safety: CaphSafety,
 }
@@ -169,6 +172,7 @@ impl CaphFlags {
                 consistency_window: safety.cloud_consistency_window,
                 rescue_port: servers.rescue_ssh_port,
                 command_folder: servers.image_command_dir,
+                hosts: self.hosts.into(),
             },
             orphan_grace: safety.orphan_grace,
             freeze_after: safety.freeze_after.unsigned_abs(),

@@ -1,6 +1,7 @@
 //! The flags of the controllers, and what both have in common.
 
 mod caph;
+mod hosts;
 mod mcm;
 
 use anyhow::ensure;

@@ -31,6 +31,7 @@ impl Yard {
             machine: Some(&self.machine),
             cluster: None,
             site: Some(&self.site),
+            holdings: None,
             bootstrap: None,
             host: self.hosts.iter().find(|host| host.consumer() == Some("m")),
             pool: &self.hosts.iter().collect::<Vec<_>>(),

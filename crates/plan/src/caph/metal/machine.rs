@@ -12,9 +12,11 @@ use jiff::Timestamp;
 use super::choice::choose;
 use super::names::{addresses, provider_id};
 use super::{Memo, target_addresses, words};
+use crate::caph::cluster::note_target;
 use crate::caph::conditions::{READY, WAITING, Words};
-use crate::caph::{Action, Attempts, Call, Plan, Settings, Sheet, Write, ask_for_replacement, is_paused};
+use crate::caph::{Action, Attempts, Call, Holdings, Plan, Settings, Sheet, Write, ask_for_replacement, is_paused};
 use crate::census::Outage;
+use crate::hcloud::Address;
 use crate::reason::{Cause, Reason};
 use crate::standing::Standing;
 use crate::{Event, fence};
@@ -37,6 +39,8 @@ pub struct MetalView<'a> {
     pub cluster: Option<&'a capi::Cluster>,
     /// That Cluster's HetznerCluster.
     pub site: Option<&'a HetznerCluster>,
+    /// What its Cloud project was last seen to hold.
+    pub holdings: Option<&'a Holdings>,
     /// The Secret with its bootstrap data.
     pub bootstrap: Option<&'a Secret>,
     /// The host whose `consumerRef` names it.
@@ -256,7 +260,12 @@ impl Draft<'_> {
                 &Reason::new(Cause::HostProvisioning, ""),
             ),
         }
-        if machine.is_control_plane() && site.spec.balancer.enabled && !is_target(host, site) {
+        let is_balanced = machine.is_control_plane() && site.spec.balancer.enabled;
+        if let Some(holdings) = self.view.holdings.filter(|_| is_balanced) {
+            let addresses: Vec<_> = target_addresses(host).into_iter().map(Address::Ip).collect();
+            note_target(&mut board, &addresses, !machine.status.node_ref.name.is_empty(), site, holdings);
+        }
+        if is_balanced && !is_target(host, site) {
             board.fail(
                 words::AVAILABLE,
                 Words::same("WaitingForAPIServer"),
