@@ -36,6 +36,11 @@ impl Programs {
     pub fn path(&self, program: &str) -> PathBuf {
         self.prefix.join("bin").join(program)
     }
+
+    /// The folder that holds the programs and their libraries.
+    pub fn prefix(&self) -> &Path {
+        &self.prefix
+    }
 }
 
 impl Bundle {
@@ -45,6 +50,12 @@ impl Bundle {
 
     /// `python` with boto3, and `moto_server`.
     pub const MOTO: Self = Self { name: "moto", packages: &["python", "boto3", "moto 5.*", "flask", "flask-cors"] };
+
+    /// `bwrap`, `curl` and `jq`, for simulated hosts.
+    pub const HOSTS: Self = Self { name: "hosts", packages: &["bubblewrap", "curl", "jq"] };
+
+    /// `sshd` and `ssh-keygen`.
+    pub const OPENSSH: Self = Self { name: "openssh", packages: &["openssh"] };
 
     /// Whether [`Bundle::install`] would return without a download.
     pub fn is_installed(self) -> bool {

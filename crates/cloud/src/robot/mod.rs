@@ -82,14 +82,16 @@ impl Robot {
     /// A server's addresses. That it is unknown or has no IPv4 address is never concluded from a kept list.
     pub async fn server(&self, number: u64) -> Result<RobotServer, CloudError> {
         self.client.ensure_not_rejected()?;
-        let list = || async {
-            let servers = self.list::<ServerReply>(Endpoint::ListServers).await?.into_iter().map(RobotServer::from);
-            Ok((Arc::new(servers.map(|server| (server.number, server)).collect()), KEEP))
-        };
-        match self.servers.get(list).await?.get(&number).filter(|server| server.ipv4.is_some()) {
+        match self.servers.get(|| self.list_servers()).await?.get(&number).filter(|server| server.ipv4.is_some()) {
             Some(server) => Ok(server.clone()),
             None => Ok(self.client.call::<ServerReply>(Call::read(Endpoint::GetServer, number)).await?.into()),
         }
+    }
+
+    async fn list_servers(&self) -> Result<(Arc<HashMap<u64, RobotServer>>, Duration), CloudError> {
+        let replies = self.list::<ServerReply>(Endpoint::ListServers).await?;
+        let servers = replies.into_iter().map(RobotServer::from).map(|server| (server.number, server));
+        Ok((Arc::new(servers.collect()), KEEP))
     }
 
     /// Finds a key by its fingerprint, whatever it is called there, or else stores it under this name.

@@ -70,7 +70,8 @@ impl Shell {
         const STEP: &str = "disk checks";
         let patience = self.timeouts.disks.as_secs().to_string();
         let step = Step::new(STEP, &[DISKS, include_str!("scripts/disk-facts.sh")]).arguments([boot, &patience]);
-        let report = self.run(step.arguments(wwns.iter().map(String::as_str)).long()).await?;
+        let step = step.arguments(wwns.iter().map(String::as_str));
+        let report = self.run(step.long()).await?;
         let disks =
             disks(&report).ok_or_else(|| self.error(SshFailure::CommandFailed, STEP, "cannot list the disks"))?;
         Ok(DiskFacts { disks: disks.iter().map(|device| state(device, &report)).collect(), raids: raids(&disks) })
