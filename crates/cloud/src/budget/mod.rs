@@ -86,7 +86,7 @@ impl Turn {
 
     /// Takes the cloud's word, in the answer to this call, for how many calls its bucket holds.
     pub(crate) fn note_level(&self, remaining: f64, limit: Limit) {
-        lock(&self.budget.pace).note_level(remaining, limit, Instant::now());
+        lock(&self.budget.pace).note_level(self.grant, remaining, limit, Instant::now());
     }
 
     /// Lets the budget learn from the answer.

@@ -48,6 +48,7 @@ pub(crate) struct Grant {
     took_token: bool,
     /// Only a call at the edge of the budget shows that there is room for more.
     at_edge: bool,
+    settled_before: u64,
 }
 
 #[derive(Debug)]
@@ -57,6 +58,7 @@ pub(crate) struct Pace {
     tokens: f64,
     refilled: Instant,
     in_flight: usize,
+    settled: u64,
     window: usize,
     /// Counts the refusals acted on, so that calls which were under way together count as one.
     round: u64,
@@ -104,6 +106,7 @@ impl Pace {
             tokens: limit.burst,
             refilled: now,
             in_flight: 0,
+            settled: 0,
             window: FIRST_WINDOW,
             round: 0,
             estimate: None,
@@ -131,12 +134,13 @@ impl Pace {
         }
         self.in_flight += 1;
         let at_edge = if self.estimate.is_some() { self.tokens < 1.0 } else { !took_token };
-        Ok(Grant { round: self.round, took_token, at_edge })
+        Ok(Grant { round: self.round, took_token, at_edge, settled_before: self.settled })
     }
 
     pub fn settle(&mut self, grant: Grant, outcome: Outcome, now: Instant) {
         self.refill(now);
         self.in_flight -= 1;
+        self.settled += 1;
         let current = grant.round == self.round;
         match (outcome, &mut self.estimate) {
             (Outcome::Unsent, _) if current && grant.took_token => {
@@ -160,11 +164,15 @@ impl Pace {
         }
     }
 
-    /// `remaining` comes with the answer to a call that is not settled yet. The others under way may not be counted in it.
-    pub fn note_level(&mut self, remaining: f64, limit: Limit, now: Instant) {
-        let others = self.in_flight.saturating_sub(1) as f64;
+    /// Takes in the level that came with the answer to a call which is not settled yet.
+    ///
+    /// Calls that were under way with it may or may not be counted in it, so it only bounds our picture.
+    pub fn note_level(&mut self, grant: Grant, remaining: f64, limit: Limit, now: Instant) {
+        self.refill(now);
+        let most = remaining - self.in_flight.saturating_sub(1) as f64;
+        let least = most - (self.settled - grant.settled_before) as f64;
+        self.tokens = self.tokens.clamp(least, most).clamp(0.0, limit.burst);
         (self.limit, self.is_told, self.estimate) = (limit, true, None);
-        (self.tokens, self.refilled) = ((remaining - others).clamp(0.0, limit.burst), now);
     }
 
     fn per_second(&self) -> f64 {

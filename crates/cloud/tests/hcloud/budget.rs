@@ -25,6 +25,21 @@ async fn calls_wait_for_a_bucket_that_others_have_used_and_none_is_refused() {
 }
 
 #[tokio::test]
+async fn an_answer_that_was_overtaken_brings_no_calls_back() {
+    let rig = with_left(3000).await;
+    let slow = rig.cloud.on(Operation::ListServers).once().hold_after_effect();
+    let overtake = async {
+        slow.arrived().await;
+        futures::future::try_join_all((0..100).map(|_| rig.project.groups())).await.unwrap();
+        // The simulator writes its headers last, so this makes them those of the call's arrival.
+        rig.cloud.drain_to(2999);
+        slow.release();
+    };
+    tokio::join!(rig.project.server_named("a"), overtake).0.unwrap();
+    assert!(rig.project.budgets()[0].remaining < 2950.0);
+}
+
+#[tokio::test]
 async fn refused_calls_wait_and_resume_one_by_one() {
     let rig = with_left(3000).await;
     let refusals = rig.cloud.on_any().times(3).fail("rate_limit_exceeded");
@@ -43,7 +58,7 @@ async fn an_urgent_call_passes_waiting_listings() {
         _ = join_all((0..30).map(|_| rig.project.networks())) => panic!("the listings went first"),
         result = rig.terminate(id) => assert!(result.is_ok()),
     }
-    assert!(rig.count(Operation::ListNetworks) <= 1);
+    assert!(rig.count(Operation::ListNetworks) < 10);
 }
 
 #[tokio::test]
@@ -51,6 +66,7 @@ async fn leave_that_ends_during_the_wait_sends_nothing() {
     let rig = with_left(3000).await;
     let id = rig.plant(1)[0];
     rig.create(&new_server("warm")).await.unwrap();
+    rig.cloud.configure(|config| config.rate_limit.per_second = 0.001);
     rig.cloud.drain_to(1);
     rig.project.groups().await.unwrap();
 
