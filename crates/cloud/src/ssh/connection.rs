@@ -7,7 +7,7 @@ use std::time::Duration;
 use std::{fmt, io};
 
 use herdsman_plan::remote::{SshError, SshFailure, SshTarget};
-use russh::client::{Config, Handle, Handler, connect_stream};
+use russh::client::{AuthResult, Config, Handle, Handler, connect_stream};
 use russh::keys::{HashAlg, PrivateKeyWithHashAlg, PublicKeyOrCertificate};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
@@ -137,11 +137,11 @@ async fn log_in(
         hash = session.best_supported_rsa_hash().await?.unwrap_or(Some(HashAlg::Sha256));
     }
     let answer = session.authenticate_publickey("root", PrivateKeyWithHashAlg::new(key.private.clone(), hash)).await?;
-    match answer.success() {
-        true => Ok(Some(session)),
-        // A connection that ends during the login reads as a rejection.
-        false if session.is_closed() => Err(russh::Error::Disconnect),
-        false => Ok(None),
+    match answer {
+        AuthResult::Success => Ok(Some(session)),
+        // This is how russh reports a connection that ends during the login.
+        AuthResult::Failure { remaining_methods, .. } if remaining_methods.is_empty() => Err(russh::Error::Disconnect),
+        AuthResult::Failure { .. } => Ok(None),
     }
 }
 
