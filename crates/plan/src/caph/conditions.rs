@@ -51,6 +51,12 @@ impl Aspect {
     pub const fn named(kind: &'static str, fine: &'static str) -> Self {
         Self::new(kind, kind, fine)
     }
+
+    /// An aspect that the original lacks. It is kept in the new style alone: the original sums up every condition of
+    /// the old one, so after a hand-over one that was left False would make `Ready` False for ever.
+    pub const fn own(kind: &'static str, fine: &'static str) -> Self {
+        Self::new("", kind, fine)
+    }
 }
 
 /// The summary, which Cluster API mirrors.

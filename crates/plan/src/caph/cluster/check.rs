@@ -19,7 +19,7 @@ use crate::reason::{Cause, Reason};
 use crate::standing::after;
 
 /// Whether the balancer can tell an API server that is ready from one that only keeps its port open.
-pub const CHECK: Aspect = Aspect::named("LoadBalancerHealthCheck", "ChecksReadiness");
+pub const CHECK: Aspect = Aspect::own("LoadBalancerHealthCheck", "ChecksReadiness");
 /// On a balancer whose check is Herdsman's default: its [`Proof`].
 const PROOF_LABEL: &str = "herdsman/check";
 /// Go answers 400 to a request without a Host header, whatever the path.

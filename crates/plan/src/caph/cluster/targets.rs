@@ -17,9 +17,9 @@ use crate::standing::after;
 use crate::vm::{Claim, VmState};
 
 /// On a HetznerCluster: whether all targets pass the check.
-pub const TARGETS_HEALTHY: Aspect = Aspect::named("LoadBalancerTargetsHealthy", "Healthy");
+pub const TARGETS_HEALTHY: Aspect = Aspect::own("LoadBalancerTargetsHealthy", "Healthy");
 /// On a control-plane machine: whether its targets pass the check.
-const TARGET_HEALTHY: Aspect = Aspect::named("LoadBalancerTargetHealthy", "Healthy");
+const TARGET_HEALTHY: Aspect = Aspect::own("LoadBalancerTargetHealthy", "Healthy");
 /// For how long after a change the balancer is read closely until its targets pass.
 const WARM_UP: SignedDuration = SignedDuration::from_mins(2);
 
