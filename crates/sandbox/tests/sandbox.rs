@@ -125,6 +125,12 @@ async fn unreachable_shows_the_failed_check_and_the_replacement() {
 }
 
 #[tokio::test]
+async fn unready_apiserver_shows_the_traffic_leave_and_return() {
+    let phrases = ["/readyz every 5 s, 2 retries", "accepts connections, and /readyz answers 500", "10 by control-2"];
+    Run::succeeds(&["--scenario", "unready-apiserver", "--exit"], &phrases).await;
+}
+
+#[tokio::test]
 async fn the_printed_commands_work_and_ctrl_c_leaves_nothing() {
     let mut run = Run::start(&[]);
     run.until(|run| run.words().contains("Ctrl-C stops")).await;
@@ -162,4 +168,14 @@ async fn the_benchmark_counts_each_scenario_of_a_shared_world_apart() {
     assert_eq!([up, down, restart].map(|scenario| count(scenario, "RunInstances")), [Some(5), None, None]);
     assert_eq!((count(up, "create machines"), count(down, "delete nodes")), (Some(5), Some(5)));
     assert_eq!(restart["figures"]["writes"]["median"], 0.0, "{restart}");
+}
+
+#[tokio::test]
+async fn the_benchmark_counts_hetzners_calls() {
+    let run = Run::succeeds(&["bench", "hetzner-create-50", "hetzner-delete-50", "--scale=0.1", "--json"], &[]).await;
+    let report: Value = serde_json::from_str(&run.output("stdout")).unwrap();
+    let [create, delete] = report.items("/scenarios") else { panic!("{report}") };
+    assert_eq!(create["runs"][0]["requests"]["CreateServer"], 5, "{create}");
+    assert_eq!(delete["runs"][0]["requests"]["DeleteServer"], 5, "{delete}");
+    assert!(create["figures"]["tailSeconds"].is_object() && delete["figures"]["hetznerCalls"].is_object(), "{report}");
 }
