@@ -4,6 +4,7 @@
 mod common;
 mod peers;
 mod readiness;
+mod metal;
 #[allow(dead_code)]
 mod rig;
 mod stand_in;

@@ -99,7 +99,12 @@ impl HetznerWorld {
     /// Registers a Machine's Node, and sets `nodeRef`, `NodeHealthy` and `NodeReady`.
     pub async fn join(&self, machine: &str) {
         self.register_node(machine).await;
-        self.patch_status(Kind::CAPI_MACHINE, machine, json!({"nodeRef": {"name": machine}})).await;
+        self.link_node(machine, machine).await;
+    }
+
+    /// Sets a Machine's `nodeRef`, `NodeHealthy` and `NodeReady`.
+    pub async fn link_node(&self, machine: &str, node: &str) {
+        self.patch_status(Kind::CAPI_MACHINE, machine, json!({"nodeRef": {"name": node}})).await;
         for condition in ["NodeHealthy", "NodeReady"] {
             self.set_machine_condition(machine, condition, true).await;
         }

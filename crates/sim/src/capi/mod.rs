@@ -18,6 +18,7 @@ mod api_servers;
 mod clusterctl;
 mod manager;
 mod manifests;
+mod metal;
 mod waits;
 
 use std::convert::Infallible;
@@ -31,6 +32,7 @@ use tokio::task::JoinSet;
 pub use api_servers::{Anonymous, ApiServers};
 use manager::Manager;
 pub use manifests::*;
+pub use metal::{Metal, PASSWORD_KEY, SSH_SECRET};
 pub use waits::Style;
 
 use crate::control_plane::{ControlPlaneConfig, Lease, User};
