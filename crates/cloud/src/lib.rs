@@ -22,13 +22,14 @@ mod ssh;
 mod user_data;
 
 pub use access::{Access, Scope, SecretData};
+pub use aws::iam_actions;
 pub use budget::Turn;
 pub use clouds::{BudgetLevel, CallReport, Clouds, Observer};
 pub use endpoints::Endpoints;
 pub use field::Invalid;
 pub use hcloud::Project;
 pub use inventory::Inventory;
-pub use provider::{Account, Authority, Launch, Provider};
+pub use provider::{Account, Authority, Launch, Provider, Trial};
 pub use recipe::Recipe;
 pub use robot::Robot;
 pub use ssh::{Shell, SshKey, SshTimeouts};

@@ -32,6 +32,20 @@ pub struct Launch<'a> {
     pub token: Option<&'a SecretBytes>,
 }
 
+/// A permission whose trial did not pass.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Trial {
+    /// Its name in the cloud's policies.
+    pub action: String,
+    /// Whether it was refused. Otherwise the trial failed for another reason, and says nothing.
+    pub is_denied: bool,
+    /// Whether machines come and go without it.
+    pub is_optional: bool,
+    /// The cloud's words.
+    pub message: String,
+}
+
 /// The calls of a cloud.
 ///
 /// All but [`launch`](Self::launch) wait out throttling, and briefly retry server errors where that
@@ -68,6 +82,11 @@ pub trait Provider: Any + fmt::Debug + Send + Sync {
 
     /// The console's output. It can hold secrets and control characters.
     async fn console(&self, vm_id: &str) -> Result<String, CloudError>;
+
+    /// Tries the permissions that a class and one of its VMs need, changing nothing. Not every cloud has a way to.
+    async fn try_permissions(&self, _recipe: &Recipe, _vm: Option<&Vm>) -> Vec<Trial> {
+        Vec::new()
+    }
 
     /// How each action's budget stands.
     fn budgets(&self) -> Vec<BudgetLevel>;

@@ -47,6 +47,11 @@ impl Gate {
         !self.closed.load(Ordering::Relaxed) && self.leadership.holds() && self.probes(needs).all(Probe::is_up)
     }
 
+    /// Whether plans are worth making. In a rehearsal they are, although the gate is never open.
+    pub fn may_plan(&self, needs: Needs) -> bool {
+        self.leadership.is_pretended() || self.is_open(needs)
+    }
+
     /// Lets a harmless request through.
     pub fn pass(&self, needs: Needs) -> Result<(), ApiError> {
         if self.is_open(needs) { Ok(()) } else { Err(ApiError::Withheld) }

@@ -33,6 +33,8 @@ enum Term {
         owner: String,
         until: Option<Instant>,
     },
+    /// In a rehearsal, which plans as this owner would and may not act.
+    Pretended(String),
 }
 
 /// Whether this process leads.
@@ -40,6 +42,14 @@ enum Term {
 pub(crate) struct Leadership(watch::Receiver<Term>);
 
 impl Leadership {
+    pub fn pretended(owner: String) -> Self {
+        Self(watch::channel(Term::Pretended(owner)).1)
+    }
+
+    pub fn is_pretended(&self) -> bool {
+        matches!(*self.0.borrow(), Term::Pretended(_))
+    }
+
     /// It ends on the monotonic clock, whether or not the API server answers.
     pub fn holds(&self) -> bool {
         matches!(*self.0.borrow(), Term::Leading { until, .. } if until.is_none_or(|until| Instant::now() < until))
@@ -53,7 +63,7 @@ impl Leadership {
     /// The UID of the last lease, once this process has led.
     pub fn owner(&self) -> Option<String> {
         match &*self.0.borrow() {
-            Term::Leading { owner, .. } => Some(owner.clone()),
+            Term::Leading { owner, .. } | Term::Pretended(owner) => Some(owner.clone()),
             _ => None,
         }
     }

@@ -18,9 +18,9 @@ const SENDERS: usize = 2;
 /// The object that an event is about.
 #[derive(Clone, Debug)]
 pub struct Subject {
-    kind: Kind,
-    namespace: String,
-    name: String,
+    pub kind: Kind,
+    pub namespace: String,
+    pub name: String,
     uid: String,
 }
 

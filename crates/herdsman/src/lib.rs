@@ -10,14 +10,17 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Context;
-use clap::{Parser, Subcommand, ValueEnum};
+use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::flags::{CaphFlags, McmFlags};
 
+const FILE_NAMES: &str = "Under the file name machine-controller-manager, machine-controller or manager, it is the \
+    controller of that name.";
+
 /// Creates, watches, repairs, rolls and removes the machines of a Kubernetes cluster.
 #[derive(Parser)]
-#[command(name = "herdsman", bin_name = "herdsman", version, propagate_version = true)]
+#[command(name = "herdsman", bin_name = "herdsman", version, propagate_version = true, after_help = FILE_NAMES)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -36,6 +39,12 @@ enum Command {
         /// Whose kinds to print
         #[arg(value_enum, default_value_t)]
         api: Api,
+    },
+    /// Print a script that completes commands and flags in a shell
+    #[command(after_help = "For example, put this into ~/.bashrc:\n  source <(herdsman completions bash)")]
+    Completions {
+        /// The shell to write it for
+        shell: clap_complete::Shell,
     },
 }
 
@@ -92,6 +101,12 @@ async fn run(command: Command) -> anyhow::Result<()> {
             Ok(herdsman_control::caph::run(flags.into_options()?, stop_signal()?).await?)
         }
         Command::People(command) => command.run().await,
+        Command::Completions { shell } => {
+            // The generator panics if a write fails, as it does into a closed pipe.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut command_line(), "herdsman", &mut script);
+            Ok(std::io::stdout().write_all(&script)?)
+        }
         Command::Crds { api: Api::Mcm } => Ok(std::io::stdout().write_all(crds()?.as_bytes())?),
         Command::Crds { api: Api::Caph } => Ok(std::io::stdout().write_all(caph_crds()?.as_bytes())?),
     }
@@ -105,6 +120,11 @@ fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
             _ = interrupt.recv() => {}
         }
     })
+}
+
+/// Every command and flag.
+pub fn command_line() -> clap::Command {
+    Cli::command()
 }
 
 /// The CustomResourceDefinitions of `herdsman mcm`, as a stream of YAML documents.

@@ -16,7 +16,16 @@ pub(super) enum Action {
     AssumeRoleWithWebIdentity,
 }
 
+/// The IAM actions that the client's calls need. The exchange of a web identity token is unsigned, and needs none.
+pub fn iam_actions() -> impl Iterator<Item = String> {
+    <Action as strum::VariantArray>::VARIANTS.iter().filter(|action| !action.is_sts()).map(|action| action.in_iam())
+}
+
 impl Action {
+    pub fn in_iam(self) -> String {
+        format!("ec2:{self}")
+    }
+
     pub fn limit(self) -> Limit {
         let (burst, per_second, concurrency) = match self {
             Self::RunInstances => (5.0, 2.0, 64),

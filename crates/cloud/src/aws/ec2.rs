@@ -177,6 +177,11 @@ impl Provider for Ec2 {
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 
+    async fn try_permissions(&self, recipe: &Recipe, vm: Option<&Vm>) -> Vec<crate::Trial> {
+        let Template::Aws(template) = &recipe.template else { return Vec::new() };
+        super::trial::run(&self.client, template, self.root_device_name(&template.ami).await, vm).await
+    }
+
     fn budgets(&self) -> Vec<BudgetLevel> {
         self.client.budgets()
     }

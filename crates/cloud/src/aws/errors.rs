@@ -49,6 +49,11 @@ pub(super) fn from_reply(action: Action, status: StatusCode, body: &str, secrets
     CloudError::new(classify(action, status, &code), format!("{action}: {code}: {message}"))
 }
 
+/// EC2 says with an error that a dry run would have succeeded.
+pub(super) fn is_dry_run_passed(action: Action, error: &CloudError) -> bool {
+    error.message.starts_with(&format!("{action}: DryRunOperation:"))
+}
+
 fn has_code(detail: &Detail) -> bool {
     (1..100).contains(&detail.code.len()) && detail.code.chars().all(|c| c.is_ascii_alphanumeric() || c == '.')
 }

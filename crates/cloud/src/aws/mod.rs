@@ -13,7 +13,9 @@ mod setup;
 mod status;
 mod sts;
 mod template;
+mod trial;
 
+pub use action::iam_actions;
 pub(crate) use ec2::Ec2;
 pub(crate) use ids::{instance_id, volume_id};
 pub(crate) use login::{Login, scope};

@@ -114,7 +114,7 @@ impl Engine {
         drive(shared.gate.leadership.clone(), letters, || Self::start(shared), Self::turn).await
     }
 
-    fn start(shared: Arc<Shared>) -> Self {
+    pub fn start(shared: Arc<Shared>) -> Self {
         let (vigil, standing) = Vigil::new(shared.options.freeze_after);
         let mut engine = Self {
             world: World::new(&shared.options.watch_filter),
@@ -136,7 +136,7 @@ impl Engine {
     }
 
     /// Plans what is due, and says how long there is nothing to do.
-    fn turn(&mut self) -> Duration {
+    pub fn turn(&mut self) -> Duration {
         self.tasks.reap();
         if self.vigil.take_stock(&mut self.standing, &self.shared.gate, self.world.is_complete(), true) {
             self.shared.counts.set_mode(self.vigil.mode);

@@ -5,6 +5,7 @@ mod clusters;
 mod engine;
 mod metal;
 mod metrics;
+mod preview;
 mod projects;
 mod remediations;
 mod secrets;
@@ -31,11 +32,12 @@ use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
 use self::engine::{Engine, Shared};
+pub use self::preview::preview;
 use self::webhook::WebhookOptions;
 use crate::cluster::{Cluster, Source};
-use crate::engine::{Error, Mailbox, wind_down};
+use crate::engine::{Error, Letters, Mailbox, wind_down};
 use crate::gate::Gate;
-use crate::lease::{Elector, Timing};
+use crate::lease::{Elector, Leadership, Timing};
 use crate::metrics::Common;
 use crate::probe::Probe;
 use crate::recorder::Recorder;
@@ -77,32 +79,29 @@ pub struct Options {
     pub registry_token: Option<SecretBytes>,
 }
 
+impl Options {
+    /// The namespace of the Lease.
+    fn home<'a>(&'a self, control: &'a Cluster) -> &'a str {
+        if self.lease_namespace.is_empty() { control.default_namespace() } else { &self.lease_namespace }
+    }
+}
+
 /// Runs the controller until `stop` resolves or another process takes the lease.
 pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<(), Error> {
     let mut listeners = Vec::new();
     for addresses in options.listen.iter().filter(|addresses| !addresses.is_empty()) {
         listeners.push(TcpListener::bind(&addresses[..]).await.map_err(|error| Error::Listen(addresses[0], error))?);
     }
-    let control = Cluster::connect(&options.source).await.map_err(|error| Error::Connect("management", error))?;
-    let counts = Arc::new(Common::default());
-    let observer = counts.clone();
-    let clouds = Clouds::new(options.endpoints.clone(), Arc::new(move |call| observer.cloud_call(call)))
-        .map_err(|error| Error::Setup(error.to_string()))?;
-
-    let home =
-        Some(options.lease_namespace.as_str()).filter(|it| !it.is_empty()).unwrap_or(control.default_namespace());
-    let (mut elector, leadership) = Elector::new(&control, home, &[LEASE]);
-    let visible = if options.namespace.is_empty() { home } else { &options.namespace };
-    let probe = Probe::new::<HetznerCluster>("management", &control, visible, options.freeze_after);
+    let control = connect(&options).await?;
+    let (mut elector, leadership) = Elector::new(&control, options.home(&control), &[LEASE]);
+    let (shared, letters) = assemble(options, control, leadership)?;
 
     let mut tasks = JoinSet::new();
-    if let Some(webhooks) = &options.webhooks {
-        tasks.spawn(webhook::bind(webhooks, control.clone(), options.namespace.clone()).await.map_err(Error::Setup)?);
+    if let Some(webhooks) = &shared.options.webhooks {
+        let served = webhook::bind(webhooks, shared.control.clone(), shared.options.namespace.clone());
+        tasks.spawn(served.await.map_err(Error::Setup)?);
     }
-    tasks.spawn(probe.clone().run(PROBE_PERIOD));
-    let (mailbox, letters) = Mailbox::new();
-    let (gate, recorder) = (Gate::new(leadership, probe, None), Recorder::start(control.clone()));
-    let shared = Arc::new(Shared { options, control, clouds, gate, recorder, counts, mailbox });
+    tasks.spawn(shared.gate.control.clone().run(PROBE_PERIOD));
     for listener in listeners {
         tasks.spawn(serve::serve(listener, shared.clone()));
     }
@@ -115,4 +114,24 @@ pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<(),
     };
     wind_down(&shared.gate, &shared.control, &mut elector, &shared.recorder).await;
     outcome
+}
+
+async fn connect(options: &Options) -> Result<Cluster, Error> {
+    Cluster::connect(&options.source).await.map_err(|error| Error::Connect("management", error))
+}
+
+fn assemble(
+    options: Options,
+    control: Cluster,
+    leadership: Leadership,
+) -> Result<(Arc<Shared>, Letters<Engine>), Error> {
+    let counts = Arc::new(Common::default());
+    let observer = counts.clone();
+    let clouds = Clouds::new(options.endpoints.clone(), Arc::new(move |call| observer.cloud_call(call)))
+        .map_err(|error| Error::Setup(error.to_string()))?;
+    let visible = if options.namespace.is_empty() { options.home(&control) } else { &options.namespace };
+    let probe = Probe::new::<HetznerCluster>("management", &control, visible, options.freeze_after);
+    let (mailbox, letters) = Mailbox::new();
+    let (gate, recorder) = (Gate::new(leadership, probe, None), Recorder::start(control.clone()));
+    Ok((Arc::new(Shared { options, control, clouds, gate, recorder, counts, mailbox }), letters))
 }

@@ -10,6 +10,7 @@ use herdsman_plan::standing::after;
 use jiff::Timestamp;
 
 use super::engine::{Engine, Key};
+use super::preview::Effectful;
 use super::watches::Cached;
 use crate::cluster::ApiError;
 use crate::engine::{Permit, Sent, Setback, Verb, send};
@@ -18,16 +19,17 @@ use crate::recorder::Subject;
 
 impl Engine {
     /// Sends a plan's writes and listings, and gives its calls. Its events follow once all writes have succeeded.
-    pub fn carry_out<C>(
+    pub fn carry_out<C: Effectful>(
         &mut self,
         key: &Key,
         object: &impl Object,
         site: Option<&HetznerCluster>,
-        plan: Plan<C>,
+        mut plan: Plan<C>,
         now: Timestamp,
     ) -> Vec<C> {
         self.agenda.schedule.heed(key, &plan, now);
         let (subject, mut calls) = (Subject::of(object), Vec::new());
+        self.rehearse(&subject, &mut plan);
         for action in plan.actions {
             match action {
                 Action::Write(write) => self.write_any(key, &subject, write, None),

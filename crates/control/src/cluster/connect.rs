@@ -87,7 +87,8 @@ impl Cluster {
             config.auth_info.token = None;
         }
         let client = kube::Client::try_from(config).map_err(ConnectError::from)?;
-        Ok(Self { client, token_file: token_file.map(Arc::new), slots: Arc::new(Semaphore::new(CONCURRENCY as usize)) })
+        let slots = Arc::new(Semaphore::new(CONCURRENCY as usize));
+        Ok(Self { client, token_file: token_file.map(Arc::new), slots, rehearsal: None })
     }
 }
 

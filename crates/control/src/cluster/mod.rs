@@ -3,7 +3,7 @@
 mod connect;
 mod decode;
 mod error;
-mod patch;
+pub(crate) mod patch;
 mod watch;
 
 use std::sync::Arc;
@@ -24,6 +24,7 @@ pub use self::decode::object as decode;
 pub use self::error::ApiError;
 pub use self::patch::Part;
 pub use self::watch::WatchEvent;
+use crate::preview::Rehearsal;
 
 /// Enough requests at once to keep an API server busy, and few enough to leave it to others too.
 const CONCURRENCY: u32 = 24;
@@ -36,6 +37,7 @@ pub struct Cluster {
     client: kube::Client,
     token_file: Option<Arc<TokenFile>>,
     slots: Arc<Semaphore>,
+    rehearsal: Option<Rehearsal>,
 }
 
 /// Which objects of a kind to read.
@@ -78,6 +80,15 @@ struct Page<'a> {
 }
 
 impl Cluster {
+    /// The same connection, through which nothing but reads can leave.
+    pub(crate) fn for_rehearsal(self, rehearsal: &Rehearsal) -> Self {
+        Self { rehearsal: Some(rehearsal.clone()), ..self }
+    }
+
+    pub(crate) fn rehearsal(&self) -> Option<&Rehearsal> {
+        self.rehearsal.as_ref()
+    }
+
     /// The namespace that the kubeconfig's context names.
     pub fn default_namespace(&self) -> &str {
         self.client.default_namespace()
@@ -108,7 +119,10 @@ impl Cluster {
         loop {
             let body = self
                 .call(Method::GET, &query(T::KIND, filter, &[("limit", PAGE_SIZE), ("continue", &next)]), None)
-                .await?;
+                .await
+                .inspect_err(|error| {
+                    self.rehearsal.iter().for_each(|it| it.fail(&format!("list {}", T::KIND.plural), error))
+                })?;
             let page: Page = serde_json::from_slice(&body)?;
             for item in page.items.unwrap_or_default() {
                 items.push(decode::object(item.get().as_bytes())?);
@@ -175,9 +189,9 @@ impl Cluster {
         unless_gone(self.call(Method::POST, &path, Some(eviction)).await)
     }
 
-    /// Creates an object of a kind that has no type here.
-    pub async fn post(&self, kind: Kind, namespace: &str, object: Value) -> Result<(), ApiError> {
-        self.call(Method::POST, &path(kind, namespace, &[]), Some(object)).await.map(drop)
+    /// Creates an object of a kind that has no type here, and gives the answer.
+    pub async fn post(&self, kind: Kind, namespace: &str, object: Value) -> Result<Bytes, ApiError> {
+        self.call(Method::POST, &path(kind, namespace, &[]), Some(object)).await
     }
 
     async fn call(&self, method: Method, path: &str, body: Option<Value>) -> Result<Bytes, ApiError> {
@@ -185,6 +199,9 @@ impl Cluster {
     }
 
     async fn send(&self, method: Method, path: &str, body: Option<Value>) -> Result<Response<Body>, ApiError> {
+        if self.rehearsal.is_some() && method != Method::GET {
+            return Err(ApiError::Withheld);
+        }
         let content_type = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
         let mut request = Request::builder().method(method).uri(path).header(header::CONTENT_TYPE, content_type);
         request = request.header(header::USER_AGENT, concat!("herdsman/", env!("CARGO_PKG_VERSION")));

@@ -26,7 +26,7 @@ impl Part {
 
 type Fields = Map<String, Value>;
 
-pub(super) fn between<T: Object>(before: &T, after: &T, part: Part) -> serde_json::Result<Value> {
+pub fn between<T: Object>(before: &T, after: &T, part: Part) -> serde_json::Result<Value> {
     let (old, new) = (serde_json::to_value(before)?, serde_json::to_value(after)?);
     // A type leaves these out when its own fields are empty, though the object has others.
     let sections: &[&str] = if part == Part::Main { &["metadata", "spec"] } else { &["status"] };

@@ -35,6 +35,9 @@ impl<E: 'static, T: Object> Feed<E, T> {
 
     /// Lists and watches for ever. While that fails, the cache counts as incomplete, which freezes the controller.
     pub async fn follow(self, cluster: Cluster, filter: Filter, probe: Arc<Probe>, mailbox: Mailbox<E>) {
+        if cluster.rehearsal().is_some() {
+            return drop(self.list(&cluster, &filter, &mailbox).await);
+        }
         let (mut pause, mut last_error, store) = (FIRST_RETRY, None, self.store);
         loop {
             probe.wait_for(true).await;
@@ -57,13 +60,8 @@ impl<E: 'static, T: Object> Feed<E, T> {
         }
     }
 
-    async fn list_and_watch(
-        &self,
-        cluster: &Cluster,
-        filter: &Filter,
-        mailbox: &Mailbox<E>,
-        pause: &mut Duration,
-    ) -> Result<(), ApiError> {
+    /// Fills the cache, and gives the version from which to watch.
+    async fn list(&self, cluster: &Cluster, filter: &Filter, mailbox: &Mailbox<E>) -> Result<String, ApiError> {
         let Self { store, changed } = *self;
         let known = mailbox.ask(move |engine| store(engine).latest_version()).await.unwrap_or_default();
         let listing = cluster.list::<T>(filter).await?;
@@ -73,6 +71,18 @@ impl<E: 'static, T: Object> Feed<E, T> {
             changes.iter().for_each(|change| changed(engine, change));
             store(engine).has_been_listed = true;
         });
+        Ok(version)
+    }
+
+    async fn list_and_watch(
+        &self,
+        cluster: &Cluster,
+        filter: &Filter,
+        mailbox: &Mailbox<E>,
+        pause: &mut Duration,
+    ) -> Result<(), ApiError> {
+        let Self { store, changed } = *self;
+        let version = self.list(cluster, filter, mailbox).await?;
         let began = tokio::time::Instant::now();
         let learn = |event| mailbox.send(move |engine| Self { store, changed }.learn(engine, event));
         let outcome = cluster.watch(filter, version, learn).await;

@@ -64,6 +64,11 @@ impl<E: 'static> Tasks<E> {
         })
     }
 
+    /// Whether all work had ended at the last [`Self::reap`], and none has begun since.
+    pub fn is_empty(&self) -> bool {
+        self.running.is_empty()
+    }
+
     /// Forgets the tasks that have ended.
     pub fn reap(&mut self) {
         while let Some(ended) = self.running.try_join_next() {

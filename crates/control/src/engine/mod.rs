@@ -38,6 +38,9 @@ pub enum Error {
     /// The cloud clients or the webhooks cannot be set up.
     #[error("{0}")]
     Setup(String),
+    /// A preview cannot ask about permissions.
+    #[error("cannot ask the API server about permissions: {0}")]
+    Review(crate::cluster::ApiError),
     /// Another process leads now.
     #[error(transparent)]
     Lost(#[from] Lost),

@@ -65,7 +65,8 @@ impl Vigil {
         knows_target: bool,
     ) -> bool {
         let now = Timestamp::now();
-        let freeze = match (gate.is_open(Needs::Control) && knows_control, gate.is_open(Needs::Both) && knows_target) {
+        let freeze = match (gate.may_plan(Needs::Control) && knows_control, gate.may_plan(Needs::Both) && knows_target)
+        {
             (false, _) => Some(Freeze::Control),
             (true, false) => Some(Freeze::Target),
             (true, true) => None,

@@ -113,6 +113,9 @@ pub async fn send<T: Object>(
     before: Option<Arc<T>>,
     object: T,
 ) -> Sent<T> {
+    if let Some(rehearsal) = cluster.rehearsal() {
+        return Sent::new(Some(rehearsal.write(verb, before.as_deref(), object)), Ok(()));
+    }
     let _slot = cluster.slot().await;
     // Boxed, so that the many writes that only wait for their turn stay small.
     Box::pin(send_now(cluster, gate, permit, verb, before, object)).await

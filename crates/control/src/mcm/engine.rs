@@ -123,7 +123,7 @@ pub struct Engine {
     pub tokens: Tokens,
     pub drains: Drains,
     pub vigil: Vigil,
-    tasks: Tasks<Engine>,
+    pub tasks: Tasks<Engine>,
 }
 
 impl Engine {
@@ -132,7 +132,7 @@ impl Engine {
         drive(shared.gate.leadership.clone(), letters, || Self::start(shared), Self::turn).await
     }
 
-    fn start(shared: Arc<Shared>) -> Self {
+    pub fn start(shared: Arc<Shared>) -> Self {
         let (vigil, standing) = Vigil::new(shared.options.freeze_after);
         let mut engine = Self {
             world: World::default(),
@@ -163,7 +163,7 @@ impl Engine {
     }
 
     /// Plans what is due, and says how long there is nothing to do.
-    fn turn(&mut self) -> Duration {
+    pub fn turn(&mut self) -> Duration {
         self.tasks.reap();
         let (knows_control, knows_target) = (self.knows_control(), self.knows_target());
         if self.vigil.take_stock(&mut self.standing, &self.shared.gate, knows_control, knows_target) {

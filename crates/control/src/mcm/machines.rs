@@ -163,9 +163,11 @@ impl Engine {
         }
         let Some(plan) = self.view(&machine, now).map(|view| machine::plan_machine(&view, now)) else { return };
         self.agenda.schedule.heed(key, &plan, now);
-        let mut orders = Vec::new();
+        let (subject, mut orders) = (Subject::of(&*machine), Vec::new());
+        self.shared.control.rehearsal().into_iter().for_each(|it| it.note_wait(&subject, plan.reason.as_ref()));
         for action in plan.actions {
             match action {
+                _ if self.rehearse(&machine, &action) => {}
                 Action::Write(write) => orders.push(Order { write, fenced: None }),
                 Action::Fenced(fenced, write) => {
                     if let (Fenced::Replace(_), Some(tracked)) = (&fenced, self.machines.of(&machine)) {
@@ -186,7 +188,7 @@ impl Engine {
                 Action::RemovePod(clearance, removal, pod) => self.remove_pod(&machine, clearance, removal, *pod, now),
             }
         }
-        self.write_all(key, Subject::of(&*machine), orders, plan.events);
+        self.write_all(key, subject, orders, plan.events);
     }
 
     /// Leaves the evidence for a destructive write. A drain has many steps, and is recorded once.

@@ -10,6 +10,7 @@ mod metrics;
 mod options;
 mod pods;
 mod pools;
+mod preview;
 mod sweep;
 mod tokens;
 mod watches;
@@ -27,10 +28,11 @@ use tokio::task::JoinSet;
 use self::engine::{Engine, Shared};
 use self::metrics::Telemetry;
 pub use self::options::{Options, Role};
+pub use self::preview::preview;
 use crate::cluster::Cluster;
-use crate::engine::{Error, Mailbox, wind_down};
+use crate::engine::{Error, Letters, Mailbox, wind_down};
 use crate::gate::Gate;
-use crate::lease::Elector;
+use crate::lease::{Elector, Leadership};
 use crate::probe::Probe;
 use crate::recorder::Recorder;
 use crate::serve;
@@ -43,30 +45,16 @@ pub const DEPLOYMENT_LEASE: &str = "machine-controller-manager";
 /// Runs the controller until `stop` resolves or another process takes a lease.
 pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<(), Error> {
     let listener = TcpListener::bind(options.listen).await.map_err(|error| Error::Listen(options.listen, error))?;
-    let control = Cluster::connect(&options.control).await.map_err(|error| Error::Connect("control", error))?;
-    let target = match &options.target {
-        None => None,
-        Some(source) if *source == options.control => Some(control.clone()),
-        Some(source) => Some(Cluster::connect(source).await.map_err(|error| Error::Connect("target", error))?),
-    };
-    let telemetry = Arc::new(Telemetry::new(options.only));
-    let observer = telemetry.clone();
-    let clouds = Clouds::new(options.endpoints.clone(), Arc::new(move |call| observer.cloud_call(call)))
-        .map_err(|error| Error::Setup(error.to_string()))?;
-
+    let (control, target) = connect(&options).await?;
     let leases = [(Role::Deployments, DEPLOYMENT_LEASE), (Role::Machines, MACHINE_LEASE)];
     let leases: Vec<_> = leases.into_iter().filter(|&(role, _)| options.plays(role)).map(|(_, lease)| lease).collect();
     let (mut elector, leadership) = Elector::new(&control, &options.namespace, &leases);
-    let control_probe = Probe::new::<Machine>("control", &control, &options.namespace, options.freeze_after);
-    let target_probe = target.as_ref().map(|target| Probe::new::<Node>("target", target, "", options.freeze_after));
+    let (shared, letters) = assemble(options, control, target, leadership)?;
 
     let mut tasks = JoinSet::new();
-    for probe in std::iter::once(&control_probe).chain(&target_probe) {
-        tasks.spawn(probe.clone().run(options.probe_period));
+    for probe in std::iter::once(&shared.gate.control).chain(&shared.gate.target) {
+        tasks.spawn(probe.clone().run(shared.options.probe_period));
     }
-    let (mailbox, letters) = Mailbox::new();
-    let (gate, recorder) = (Gate::new(leadership, control_probe, target_probe), Recorder::start(control.clone()));
-    let shared = Arc::new(Shared { options, control, target, clouds, gate, recorder, telemetry, mailbox });
     tasks.spawn(serve::serve(listener, shared.clone()));
     tracing::info!(namespace = shared.options.namespace, listen = %shared.options.listen, "started");
 
@@ -77,4 +65,32 @@ pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<(),
     };
     wind_down(&shared.gate, &shared.control, &mut elector, &shared.recorder).await;
     outcome
+}
+
+/// The control cluster, and the target cluster if there is one.
+async fn connect(options: &Options) -> Result<(Cluster, Option<Cluster>), Error> {
+    let control = Cluster::connect(&options.control).await.map_err(|error| Error::Connect("control", error))?;
+    let target = match &options.target {
+        None => None,
+        Some(source) if *source == options.control => Some(control.clone()),
+        Some(source) => Some(Cluster::connect(source).await.map_err(|error| Error::Connect("target", error))?),
+    };
+    Ok((control, target))
+}
+
+fn assemble(
+    options: Options,
+    control: Cluster,
+    target: Option<Cluster>,
+    leadership: Leadership,
+) -> Result<(Arc<Shared>, Letters<Engine>), Error> {
+    let telemetry = Arc::new(Telemetry::new(options.only));
+    let observer = telemetry.clone();
+    let clouds = Clouds::new(options.endpoints.clone(), Arc::new(move |call| observer.cloud_call(call)))
+        .map_err(|error| Error::Setup(error.to_string()))?;
+    let control_probe = Probe::new::<Machine>("control", &control, &options.namespace, options.freeze_after);
+    let target_probe = target.as_ref().map(|target| Probe::new::<Node>("target", target, "", options.freeze_after));
+    let (mailbox, letters) = Mailbox::new();
+    let (gate, recorder) = (Gate::new(leadership, control_probe, target_probe), Recorder::start(control.clone()));
+    Ok((Arc::new(Shared { options, control, target, clouds, gate, recorder, telemetry, mailbox }), letters))
 }

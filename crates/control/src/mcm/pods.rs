@@ -135,7 +135,8 @@ impl Engine {
                 self.read_pods(machine, RETRY);
             }
             Ok(pods) => {
-                let needs_watch = !pods.is_empty() && self.drains.watch.is_none();
+                let needs_watch =
+                    !pods.is_empty() && self.drains.watch.is_none() && self.shared.control.rehearsal().is_none();
                 watched.pods = Some(pods);
                 if watched.stale {
                     self.read_pods(machine, GATHER);

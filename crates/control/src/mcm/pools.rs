@@ -130,6 +130,10 @@ impl Engine {
     }
 
     fn carry_out_for_pool(&mut self, key: &Key, subject: Subject, mut plan: Plan, now: Timestamp) {
+        // Pauses spare the API server and the other objects, and would only slow a rehearsal down.
+        if self.shared.control.rehearsal().is_some() {
+            return self.carry_out(key, subject, plan, now);
+        }
         let rest = Timestamp::now().duration_since(now).saturating_mul(REST_FACTOR).min(STATUS_SPACING);
         self.agenda.schedule.rest(key, after(now, rest));
         let is_status =

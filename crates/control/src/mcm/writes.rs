@@ -23,6 +23,7 @@ impl Engine {
     /// Carries out a plan that consists of writes alone.
     pub fn carry_out(&mut self, key: &Key, subject: Subject, plan: Plan, now: Timestamp) {
         self.agenda.schedule.heed(key, &plan, now);
+        self.shared.control.rehearsal().into_iter().for_each(|it| it.note_wait(&subject, plan.reason.as_ref()));
         let orders = plan.actions.into_iter().map(|write| Order { write, fenced: None }).collect();
         self.write_all(key, subject, orders, plan.events);
     }

@@ -4,6 +4,7 @@ mod explain;
 mod orphans;
 mod page;
 mod pool;
+mod preview;
 mod status;
 #[cfg(test)]
 mod tests;
@@ -31,6 +32,9 @@ pub enum Command {
     Explain(explain::Flags),
     /// List the VMs that no Machine stands for, or terminate one
     Orphans(orphans::Flags),
+    /// Say what a controller would do if it took over now, and change nothing
+    #[command(subcommand)]
+    Preview(preview::Controller),
 }
 
 impl Command {
@@ -40,6 +44,7 @@ impl Command {
             Self::Status(flags) => status::run(flags).await,
             Self::Explain(flags) => explain::run(flags).await,
             Self::Orphans(flags) => orphans::run(flags).await,
+            Self::Preview(controller) => preview::run(controller).await,
         };
         // Errors quote objects and the cloud too.
         outcome.map_err(|error| match error.is::<std::io::Error>() {
@@ -98,7 +103,13 @@ impl Common {
     }
 
     fn show(&self, report: &impl Report) -> anyhow::Result<()> {
-        let text = match self.output {
+        self.output.show(report)
+    }
+}
+
+impl Format {
+    fn show(self, report: &impl Report) -> anyhow::Result<()> {
+        let text = match self {
             Format::Text => Page::of(&std::io::stdout(), Timestamp::now()).with(report),
             Format::Json => json(report)?,
         };

@@ -133,11 +133,11 @@ impl Engine {
         self.carry_out_writes(key, &*remediation, plan_cure(&view, now), now)
     }
 
-    fn carry_out_writes<C>(
+    fn carry_out_writes(
         &mut self,
         key: &Key,
         object: &impl Object,
-        mut plan: Plan<C>,
+        mut plan: Plan<std::convert::Infallible>,
         now: Timestamp,
     ) -> Option<()> {
         self.recount_if_suspended(&mut plan, now);
