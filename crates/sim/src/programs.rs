@@ -57,6 +57,9 @@ impl Bundle {
     /// `sshd` and `ssh-keygen`.
     pub const OPENSSH: Self = Self { name: "openssh", packages: &["openssh"] };
 
+    /// `helm`.
+    pub const HELM: Self = Self { name: "helm", packages: &["kubernetes-helm 4.*"] };
+
     /// Whether [`Bundle::install`] would return without a download.
     pub fn is_installed(self) -> bool {
         cache().is_ok_and(|cache| self.prefix(&cache).join(COMPLETE).exists())

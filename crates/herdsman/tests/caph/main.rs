@@ -2,9 +2,9 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod metal;
 mod peers;
 mod readiness;
-mod metal;
 #[allow(dead_code)]
 mod rig;
 mod stand_in;
