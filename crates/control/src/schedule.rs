@@ -10,8 +10,9 @@ use jiff::{SignedDuration, Timestamp};
 
 #[derive(Default)]
 struct Slot {
-    /// When it was put into the ready queue.
+    /// Since when it has been ready.
     queued_at: Option<Timestamp>,
+    is_hastened: bool,
     wake_at: Option<Timestamp>,
     rests_until: Timestamp,
     writes: usize,
@@ -20,14 +21,17 @@ struct Slot {
 /// A queue in which each key stands at most once, with a timer for each.
 pub struct Schedule<K> {
     slots: HashMap<K, Slot>,
-    ready: VecDeque<K>,
+    /// An entry whose slot has another time, or is hastened, is spent.
+    ready: VecDeque<(K, Timestamp)>,
+    hastened: VecDeque<K>,
     timers: BTreeSet<(Timestamp, K)>,
     writes: usize,
 }
 
 impl<K> Default for Schedule<K> {
     fn default() -> Self {
-        Self { slots: HashMap::new(), ready: VecDeque::new(), timers: BTreeSet::new(), writes: 0 }
+        let (ready, hastened) = Default::default();
+        Self { slots: HashMap::new(), ready, hastened, timers: BTreeSet::new(), writes: 0 }
     }
 }
 
@@ -38,9 +42,28 @@ impl<K: Clone + Hash + Ord> Schedule<K> {
         let is_news = slot.queued_at.is_none() && slot.writes == 0;
         if is_news {
             slot.queued_at = Some(now);
-            self.ready.push_back(key);
+            self.ready.push_back((key, now));
         }
         is_news
+    }
+
+    /// Moves a key that is ready ahead of all that were merely touched.
+    pub fn hasten(&mut self, key: &K) {
+        if let Some(slot) = self.slots.get_mut(key).filter(|slot| slot.queued_at.is_some() && !slot.is_hastened) {
+            slot.is_hastened = true;
+            self.hastened.push_back(key.clone());
+        }
+    }
+
+    /// Since when the first of the keys that were merely touched has been ready.
+    pub fn oldest_touch(&mut self) -> Option<Timestamp> {
+        loop {
+            let (key, at) = self.ready.front()?;
+            if self.slots.get(key).is_some_and(|slot| slot.queued_at == Some(*at) && !slot.is_hastened) {
+                return Some(*at);
+            }
+            self.ready.pop_front();
+        }
     }
 
     /// Has a key planned by a time.
@@ -90,8 +113,12 @@ impl<K: Clone + Hash + Ord> Schedule<K> {
             self.touch(key, now);
         }
         loop {
-            let key = self.ready.pop_front()?;
+            let key = match self.hastened.pop_front() {
+                Some(key) => key,
+                None => self.oldest_touch().and_then(|_| self.ready.pop_front())?.0,
+            };
             let Some(slot) = self.slots.get_mut(&key) else { continue };
+            slot.is_hastened = false;
             let Some(queued_at) = slot.queued_at.take() else { continue };
             if now < slot.rests_until {
                 let until = slot.rests_until;
@@ -108,7 +135,7 @@ impl<K: Clone + Hash + Ord> Schedule<K> {
     /// For how long there is nothing to plan.
     pub fn idle_time(&self) -> Duration {
         match self.timers.first() {
-            _ if !self.ready.is_empty() => Duration::ZERO,
+            _ if !self.ready.is_empty() || !self.hastened.is_empty() => Duration::ZERO,
             Some((due, _)) => due.duration_since(Timestamp::now()).try_into().unwrap_or_default(),
             None => Duration::MAX,
         }
@@ -123,7 +150,7 @@ impl<K: Clone + Hash + Ord> Schedule<K> {
 
     /// The keys that are ready.
     pub fn ready(&self) -> impl Iterator<Item = &K> {
-        self.ready.iter()
+        self.slots.iter().filter(|(_, slot)| slot.queued_at.is_some()).map(|(key, _)| key)
     }
 
     /// Frees the slot of a key that has just been planned and waits for nothing.

@@ -66,8 +66,8 @@ impl<T: Object> Store<T> {
     }
 
     /// A store that spans namespaces.
-    pub fn by_uid() -> Self {
-        Self { key: |meta| &meta.uid, ..Self::by_name(&[]) }
+    pub fn by_uid(indexes: &[IndexKey<T>]) -> Self {
+        Self { key: |meta| &meta.uid, ..Self::by_name(indexes) }
     }
 
     /// A store that spans namespaces, and finds objects within one.
@@ -198,7 +198,8 @@ fn within<'a>(is_scoped: bool, meta: &Meta, value: &'a str) -> Cow<'a, str> {
     if is_scoped { scoped(&meta.namespace, value).into() } else { value.into() }
 }
 
-fn version(meta: &Meta) -> u64 {
+/// An object's place in the order of all changes.
+pub fn version(meta: &Meta) -> u64 {
     meta.resource_version.parse().unwrap_or(0)
 }
 

@@ -6,9 +6,8 @@ use std::time::{Duration, Instant};
 
 use http::HeaderValue;
 use kube::config::{KubeConfigOptions, Kubeconfig};
-use tokio::sync::Semaphore;
 
-use super::{CONCURRENCY, Cluster};
+use super::Cluster;
 
 const TOKEN_MAX_AGE: Duration = Duration::from_secs(30);
 
@@ -87,8 +86,7 @@ impl Cluster {
             config.auth_info.token = None;
         }
         let client = kube::Client::try_from(config).map_err(ConnectError::from)?;
-        let slots = Arc::new(Semaphore::new(CONCURRENCY as usize));
-        Ok(Self { client, token_file: token_file.map(Arc::new), slots, rehearsal: None })
+        Ok(Self { client, token_file: token_file.map(Arc::new), slots: Arc::default(), rehearsal: None })
     }
 }
 

@@ -27,17 +27,29 @@ pub use self::watch::WatchEvent;
 use crate::preview::Rehearsal;
 
 /// Enough requests at once to keep an API server busy, and few enough to leave it to others too.
-const CONCURRENCY: u32 = 24;
+pub(crate) const CONCURRENCY: u32 = 24;
 const TIMEOUT: Duration = Duration::from_secs(30);
-const PAGE_SIZE: &str = "500";
+pub(crate) const PAGE_SIZE: usize = 500;
 
 /// A connection to one API server. Clones share it.
 #[derive(Clone)]
 pub struct Cluster {
     client: kube::Client,
     token_file: Option<Arc<TokenFile>>,
-    slots: Arc<Semaphore>,
+    slots: Arc<Slots>,
     rehearsal: Option<Rehearsal>,
+}
+
+struct Slots {
+    free: Semaphore,
+    /// Each request that waits for a turn holds a clone.
+    queue: Arc<()>,
+}
+
+impl Default for Slots {
+    fn default() -> Self {
+        Self { free: Semaphore::new(CONCURRENCY as usize), queue: Arc::default() }
+    }
 }
 
 /// Which objects of a kind to read.
@@ -70,6 +82,7 @@ pub struct Listing<T> {
 struct PageMeta {
     resource_version: String,
     r#continue: String,
+    remaining_item_count: Option<usize>,
 }
 
 #[derive(Deserialize)]
@@ -96,12 +109,18 @@ impl Cluster {
 
     /// Waits for a turn among the bulk of requests. Leases and probes take none, so they never queue.
     pub async fn slot(&self) -> Option<SemaphorePermit<'_>> {
-        self.slots.acquire().await.ok()
+        let _place = self.slots.queue.clone();
+        self.slots.free.acquire().await.ok()
+    }
+
+    /// How many requests wait for a turn.
+    pub fn queue_length(&self) -> usize {
+        Arc::strong_count(&self.slots.queue) - 1
     }
 
     /// Waits until all requests that hold or await a turn have ended.
     pub async fn settle(&self) {
-        drop(self.slots.acquire_many(CONCURRENCY).await);
+        drop(self.slots.free.acquire_many(CONCURRENCY).await);
     }
 
     /// Reads one object live.
@@ -114,18 +133,27 @@ impl Cluster {
 
     /// Reads all matching objects live, in pages.
     pub async fn list<T: Object>(&self, filter: &Filter) -> Result<Listing<T>, ApiError> {
+        self.list_where(filter, |_| true).await
+    }
+
+    /// Like [`Self::list`], keeping only some.
+    pub async fn list_where<T: Object>(
+        &self,
+        filter: &Filter,
+        keep: impl Fn(&T) -> bool,
+    ) -> Result<Listing<T>, ApiError> {
         let mut items = Vec::new();
-        let mut next = String::new();
+        let (limit, mut next) = (PAGE_SIZE.to_string(), String::new());
         loop {
             let body = self
-                .call(Method::GET, &query(T::KIND, filter, &[("limit", PAGE_SIZE), ("continue", &next)]), None)
+                .call(Method::GET, &query(T::KIND, filter, &[("limit", &limit), ("continue", &next)]), None)
                 .await
                 .inspect_err(|error| {
                     self.rehearsal.iter().for_each(|it| it.fail(&format!("list {}", T::KIND.plural), error))
                 })?;
             let page: Page = serde_json::from_slice(&body)?;
             for item in page.items.unwrap_or_default() {
-                items.push(decode::object(item.get().as_bytes())?);
+                items.extend(Some(decode::object(item.get().as_bytes())?).filter(&keep));
             }
             next = page.metadata.r#continue;
             if next.is_empty() {
@@ -134,10 +162,12 @@ impl Cluster {
         }
     }
 
-    /// The present moment of a kind, from which a watch sees only what is new.
-    pub async fn version<T: Object>(&self, filter: &Filter) -> Result<String, ApiError> {
-        let body = self.call(Method::GET, &query(T::KIND, filter, &[("limit", "1")]), None).await?;
-        Ok(serde_json::from_slice::<Page>(&body)?.metadata.resource_version)
+    /// How many objects of a kind there are in all namespaces, if the server tells.
+    pub async fn count<T: Object>(&self) -> Result<Option<usize>, ApiError> {
+        let body = self.call(Method::GET, &query(T::KIND, &Filter::default(), &[("limit", "1")]), None).await?;
+        let Page { metadata, items } = serde_json::from_slice(&body)?;
+        let rest = metadata.remaining_item_count.or(metadata.r#continue.is_empty().then_some(0));
+        Ok(rest.map(|rest| rest + items.unwrap_or_default().len()))
     }
 
     /// Succeeds if the server says that it is ready.

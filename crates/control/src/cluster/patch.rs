@@ -8,6 +8,8 @@ use serde_json::{Map, Value};
 pub enum Part {
     /// Everything but the status.
     Main,
+    /// The same, and the server stops recording who wrote which field, which is a quarter of its work on a write.
+    MainUntracked,
     /// The status.
     Status,
     /// The decision on a request for a certificate.
@@ -17,7 +19,7 @@ pub enum Part {
 impl Part {
     pub(super) fn subresource(self) -> Option<&'static str> {
         match self {
-            Self::Main => None,
+            Self::Main | Self::MainUntracked => None,
             Self::Status => Some("status"),
             Self::Approval => Some("approval"),
         }
@@ -29,7 +31,7 @@ type Fields = Map<String, Value>;
 pub fn between<T: Object>(before: &T, after: &T, part: Part) -> serde_json::Result<Value> {
     let (old, new) = (serde_json::to_value(before)?, serde_json::to_value(after)?);
     // A type leaves these out when its own fields are empty, though the object has others.
-    let sections: &[&str] = if part == Part::Main { &["metadata", "spec"] } else { &["status"] };
+    let sections: &[&str] = if part.subresource().is_none() { &["metadata", "spec"] } else { &["status"] };
     let (nothing, mut patch) = (Fields::new(), Value::Object(Fields::new()));
     for &section in sections {
         let new = new[section].as_object().unwrap_or(&nothing);
@@ -43,6 +45,9 @@ pub fn between<T: Object>(before: &T, after: &T, part: Part) -> serde_json::Resu
         if !changes.is_empty() {
             patch[section] = changes.into();
         }
+    }
+    if part == Part::MainUntracked {
+        patch["metadata"]["managedFields"] = serde_json::json!([{}]);
     }
     patch["metadata"]["resourceVersion"] = before.meta().resource_version.as_str().into();
     Ok(patch)

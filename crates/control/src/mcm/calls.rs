@@ -187,7 +187,7 @@ impl Engine {
                 tracing::debug!(machine = machine.name(), call = ?kind, "{}", failure.reason);
             }
             tracked.memo.end(kind, outcome, now);
-            self.agenda.touch(Queue::Machine, machine.name());
+            self.agenda.carry_on(Queue::Machine, machine.name());
         }
     }
 }

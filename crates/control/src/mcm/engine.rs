@@ -8,8 +8,9 @@ use std::time::Duration;
 use herdsman_api::Object;
 use herdsman_cloud::Clouds;
 use herdsman_plan::fence::{Act, Clearance};
+use herdsman_plan::standing::after;
 use herdsman_plan::standing::{Freeze, Standing};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use tokio::task::AbortHandle;
 
 use super::classes::Classes;
@@ -21,13 +22,18 @@ use super::pools::Pools;
 use super::tokens::Tokens;
 use super::world::World;
 use super::{Options, Role};
-use crate::cluster::Cluster;
+use crate::cluster::{CONCURRENCY, Cluster};
 use crate::engine::{
     Letters, MAX_SLEEP, Mailbox, Mode, PLANS_PER_TURN, SHORT_SLEEP, Tasks, Vigil, WRITE_BACKLOG, Writing, drive,
 };
 use crate::gate::Gate;
 use crate::recorder::{Recorder, Subject};
 use crate::schedule::Schedule;
+
+/// A rush is over once no write has queued for this long.
+const RUSH_FADES: SignedDuration = SignedDuration::from_millis(500);
+/// For how long a set that goes from batch to batch may keep other objects waiting.
+const RIGHT_OF_WAY: SignedDuration = SignedDuration::from_secs(3);
 
 /// What the engine shares with its tasks and the HTTP server.
 pub struct Shared {
@@ -88,6 +94,8 @@ pub struct Agenda {
     pub schedule: Schedule<Key>,
     /// The machines whose entry in the census may be out of date.
     pub recount: Vec<Arc<str>>,
+    /// When writes last queued for a turn.
+    queued_at: Timestamp,
     shared: Arc<Shared>,
 }
 
@@ -103,6 +111,22 @@ impl Agenda {
         if self.schedule.touch(key, Timestamp::now()) {
             self.shared.telemetry.queued(queue);
         }
+    }
+
+    /// Touches an object whose work has come a step further. Work that has begun goes first, so that it ends sooner.
+    pub fn carry_on(&mut self, queue: Queue, name: &str) {
+        self.touch(queue, name);
+        let schedule = &mut self.schedule;
+        if queue == Queue::Machine
+            || schedule.oldest_touch().is_none_or(|at| Timestamp::now() < after(at, RIGHT_OF_WAY))
+        {
+            schedule.hasten(&queue.key(name));
+        }
+    }
+
+    /// While writes queue for the API server: the time by which that is over, unless more come.
+    pub fn rush_ends(&self, now: Timestamp) -> Option<Timestamp> {
+        Some(after(self.queued_at, RUSH_FADES)).filter(|&end| now < end)
     }
 
     pub fn touch_all<'a, T: Object>(&mut self, queue: Queue, objects: impl IntoIterator<Item = &'a T>) {
@@ -136,7 +160,12 @@ impl Engine {
         let (vigil, standing) = Vigil::new(shared.options.freeze_after);
         let mut engine = Self {
             world: World::default(),
-            agenda: Agenda { schedule: Schedule::default(), recount: Vec::new(), shared: shared.clone() },
+            agenda: Agenda {
+                schedule: Schedule::default(),
+                recount: Vec::new(),
+                queued_at: Timestamp::UNIX_EPOCH,
+                shared: shared.clone(),
+            },
             standing,
             writing: HashMap::new(),
             pools: Pools::default(),
@@ -177,10 +206,16 @@ impl Engine {
             return SHORT_SLEEP;
         }
         for _ in 0..PLANS_PER_TURN {
-            if self.agenda.schedule.writes() >= WRITE_BACKLOG {
+            let (now, writes) = (Timestamp::now(), self.agenda.schedule.writes());
+            if writes > CONCURRENCY as usize && self.shared.control.rehearsal().is_none() {
+                self.agenda.queued_at = now;
+            }
+            // Tokens are no plan's writes, but queue like them.
+            if writes >= WRITE_BACKLOG
+                || (mode == Mode::Working && self.shared.target().queue_length() >= WRITE_BACKLOG)
+            {
                 return SHORT_SLEEP;
             }
-            let now = Timestamp::now();
             self.recount(now);
             let Some((key, queued_at)) = self.agenda.schedule.next(now) else { break };
             self.plan(&key, now);

@@ -42,7 +42,7 @@ impl Engine {
                 let Some(tracked) = engine.machines.by_name.get_mut(&name) else { return };
                 if let Some(place) = tracked.place.as_mut().filter(|place| place.waiting.id() == task) {
                     (place.turn, tracked.memo.turn) = (Some(turn), Turn::Granted);
-                    engine.agenda.touch(Queue::Machine, &name);
+                    engine.agenda.carry_on(Queue::Machine, &name);
                 }
             });
         if let Some(tracked) = self.machines.of(machine) {

@@ -231,8 +231,9 @@ impl Engine {
             node,
             node_name_taken: node.is_none() && self.world.nodes_near(machine).1.is_some_and(is_foreign),
             token: self.tokens.state(machine, self.world.class(&machine.spec.class.name)),
-            drain: self.drain_view(machine.name()),
+            drain: self.drain_view(machine.name(), &tracked.memo),
             brakes: self.machines.census.brakes(&tracked.entry, now),
+            rush_ends: self.agenda.rush_ends(now),
             standing: &self.standing,
             settings: &self.shared.options.machines,
         })

@@ -8,6 +8,7 @@ mod listings;
 mod machines;
 mod metrics;
 mod options;
+mod pod_reads;
 mod pods;
 mod pools;
 mod preview;

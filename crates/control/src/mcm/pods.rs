@@ -1,58 +1,100 @@
 //! The pods of the Nodes that are being drained, and removing them.
 //!
 //! No other pod is cached. A Node's pods are read live, so one that was bound just before the
-//! cordon is never missed, and read again whenever a single shared watch shows a change among them.
+//! cordon is never missed. From that moment on, a single shared watch keeps them current.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
-use herdsman_api::core::{PersistentVolume, PersistentVolumeClaim, Pod};
+use herdsman_api::core::{Pod, PodDisruptionBudget, VolumeAttachment};
 use herdsman_api::mcm::Machine;
 use herdsman_api::{Meta, Object};
 use herdsman_cloud::Access;
 use herdsman_plan::fence::{Clearance, Drain};
-use herdsman_plan::machine::{DrainView, Fenced, HostedPod, Removal, Volume};
+use herdsman_plan::machine::{DrainView, Fenced, HostedPod, Memo, Removal, Volume};
 use herdsman_plan::reason::Reason;
 use jiff::Timestamp;
+use tokio::sync::Semaphore;
 use tokio::task::AbortHandle;
 
 use super::engine::{Engine, Queue, Shared};
-use crate::cluster::{ApiError, Filter, WatchEvent};
+use super::pod_reads::{self, Claims, Found, Order};
+use crate::cluster::{ApiError, CONCURRENCY, Filter, WatchEvent};
 use crate::gate::Needs;
 use crate::recorder::Subject;
+use crate::store::{Change, version};
 
-/// How long a read waits for more changes to gather.
-const GATHER: Duration = Duration::from_millis(100);
 const RETRY: Duration = Duration::from_secs(2);
+/// However many pods have to leave, they leave some of the turns to launches.
+const REMOVALS_AT_ONCE: usize = CONCURRENCY as usize * 2 / 3;
 
-/// What each claim, by namespace and name, has turned out to be.
-type Claims = HashMap<(String, String), Option<Volume>>;
+/// How the reading of a Node's pods stands.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Read {
+    /// It is in the next round.
+    #[default]
+    Wanted,
+    /// It is in this round.
+    Running,
+    /// It has failed, and is repeated soon.
+    Failed,
+    /// It was made at this version, and the watch has carried on from there.
+    Done(u64),
+}
 
+#[derive(Default)]
 struct Watched {
     node: String,
     access: Option<Arc<Access>>,
     pods: Option<Vec<HostedPod>>,
     failure: Option<Reason>,
     claims: Claims,
-    reading: Option<AbortHandle>,
-    /// Whether something has changed since the read in flight began.
-    stale: bool,
+    read: Read,
+    /// The version of the last change that the watch has shown among its pods.
+    shown: u64,
+}
+
+impl Watched {
+    fn pods(&self) -> impl Iterator<Item = &Pod> {
+        self.pods.iter().flatten().map(|hosted| &hosted.pod)
+    }
+
+    /// Takes in what the watch shows of one of the Node's pods.
+    fn learn(&mut self, pod: Pod, is_gone: bool) {
+        self.shown = version(&pod.metadata);
+        let is_news = matches!(self.read, Read::Done(known) if known < self.shown);
+        let Some(pods) = self.pods.as_mut().filter(|_| is_news) else { return };
+        match (pods.iter().position(|hosted| hosted.pod.metadata.uid == pod.metadata.uid), is_gone) {
+            (Some(index), true) => drop(pods.remove(index)),
+            (Some(index), false) => pods[index].pod = pod,
+            (None, true) => {}
+            // Its volumes are not known, and it counts from now on.
+            (None, false) => (self.pods, self.read) = (None, Read::Wanted),
+        }
+    }
 }
 
 /// The drains in progress, by the name of their Machine.
-#[derive(Default)]
 pub struct Drains {
     by_machine: HashMap<String, Watched>,
     by_node: HashMap<String, String>,
     watch: Option<AbortHandle>,
+    /// One round of reads runs at a time, so that the Nodes which come meanwhile can share the next.
+    is_reading: bool,
+    /// What the server last took to list one Node's pods.
+    node_time: Duration,
+    removals: Arc<Semaphore>,
+}
+
+impl Default for Drains {
+    fn default() -> Self {
+        let (by_machine, by_node, watch, is_reading, node_time) = Default::default();
+        Self { by_machine, by_node, watch, is_reading, node_time, removals: Semaphore::new(REMOVALS_AT_ONCE).into() }
+    }
 }
 
 impl Drains {
-    pub fn machines(&self) -> impl Iterator<Item = &str> {
-        self.by_machine.keys().map(String::as_str)
-    }
-
     pub fn watches(&self, machine: &str) -> bool {
         self.by_machine.contains_key(machine)
     }
@@ -60,7 +102,6 @@ impl Drains {
     pub fn forget(&mut self, machine: &str) {
         if let Some(watched) = self.by_machine.remove(machine) {
             self.by_node.remove(&watched.node);
-            watched.reading.into_iter().for_each(|reading| reading.abort());
         }
         if let Some(watch) = self.watch.take_if(|_| self.by_machine.is_empty()) {
             watch.abort();
@@ -68,15 +109,39 @@ impl Drains {
     }
 }
 
+fn moving_volumes(memo: &Memo) -> &[Volume] {
+    memo.drain.as_ref().map_or(&[], |drain| drain.moving_volumes())
+}
+
 impl Engine {
-    pub fn drain_view(&self, machine: &str) -> DrainView<'_> {
+    pub fn drain_view(&self, machine: &str, memo: &Memo) -> DrainView<'_> {
         let Some(watched) = self.drains.by_machine.get(machine) else { return DrainView::default() };
-        let has_pods = watched.pods.as_ref().is_some_and(|pods| !pods.is_empty());
+        let namespaces: BTreeSet<_> = watched.pods().map(|pod| &pod.metadata.namespace).collect();
+        let moving = moving_volumes(memo).iter().flat_map(|volume| self.world.attachments_of(&volume.name));
+        let elsewhere = moving.filter(|attachment| attachment.spec.node_name != watched.node);
         DrainView {
             pods: watched.pods.as_deref(),
             failure: watched.failure.as_ref(),
-            budgets: if has_pods { self.world.budgets.all().collect() } else { Vec::new() },
-            attachments: self.world.attachments.all().collect(),
+            budgets: namespaces.into_iter().flat_map(|namespace| self.world.budgets_in(namespace)).collect(),
+            attachments: self.world.attachments_to(&watched.node).chain(elsewhere).collect(),
+        }
+    }
+
+    pub fn budget_changed(&mut self, change: &Change<PodDisruptionBudget>) {
+        for (machine, watched) in &self.drains.by_machine {
+            if watched.pods().any(|pod| change.both().any(|budget| budget.covers(pod))) {
+                self.agenda.touch(Queue::Machine, machine);
+            }
+        }
+    }
+
+    pub fn attachment_changed(&mut self, change: &Change<VolumeAttachment>) {
+        for (machine, watched) in &self.drains.by_machine {
+            let tracked = self.machines.by_name.get(machine.as_str());
+            let moves_volumes = tracked.is_some_and(|tracked| !moving_volumes(&tracked.memo).is_empty());
+            if moves_volumes || change.both().any(|attachment| attachment.spec.node_name == watched.node) {
+                self.agenda.touch(Queue::Machine, machine);
+            }
         }
     }
 
@@ -85,10 +150,8 @@ impl Engine {
         tracked.memo.drain = Some(Box::default());
         let access = self.classes.link(&machine.spec.class.name).map(|link| link.access.clone());
         self.drains.by_node.insert(node.clone(), machine.name().into());
-        let watched =
-            Watched { node, access, pods: None, failure: None, claims: Claims::new(), reading: None, stale: false };
-        self.drains.by_machine.insert(machine.name().into(), watched);
-        self.read_pods(machine.name(), Duration::ZERO);
+        self.drains.by_machine.insert(machine.name().into(), Watched { node, access, ..Watched::default() });
+        self.read_pods();
     }
 
     pub fn forget_pods(&mut self, machine: &Machine) {
@@ -99,52 +162,97 @@ impl Engine {
         self.drains.forget(machine.name());
     }
 
-    fn read_pods(&mut self, machine: &str, delay: Duration) {
-        let Some(watched) = self.drains.by_machine.get_mut(machine) else { return };
-        watched.stale = watched.reading.is_some();
-        if watched.stale {
+    /// Begins a round of the reads that are wanted.
+    fn read_pods(&mut self) {
+        if self.drains.is_reading {
             return;
         }
-        let (shared, node, access, mut claims) =
-            (self.shared.clone(), watched.node.clone(), watched.access.clone(), std::mem::take(&mut watched.claims));
-        let read = async move {
-            if !delay.is_zero() {
-                tokio::time::sleep(delay).await;
-            }
-            let _slot = shared.target().slot().await;
-            (Box::pin(hosted_pods(&shared, &node, access.as_deref(), &mut claims)).await, claims, tokio::task::id())
-        };
-        let name = machine.to_owned();
-        let reading = self.spawn(read, move |engine, (pods, claims, task)| {
-            let Some(watched) = engine.drains.by_machine.get_mut(&name) else { return };
-            if watched.reading.take_if(|reading| reading.id() == task).is_some() {
-                watched.claims = claims;
-                engine.pods_read(&name, pods);
-            }
-        });
-        self.drains.by_machine.get_mut(machine).into_iter().for_each(|watched| watched.reading = Some(reading.clone()));
+        let mut orders = Vec::new();
+        for (machine, watched) in self.drains.by_machine.iter_mut().filter(|(_, it)| it.read == Read::Wanted) {
+            watched.read = Read::Running;
+            let (node, access) = (watched.node.clone(), watched.access.clone());
+            orders.push(Order { machine: machine.clone(), node, access, claims: std::mem::take(&mut watched.claims) });
+        }
+        self.drains.is_reading = !orders.is_empty();
+        if self.drains.is_reading {
+            let (shared, node_time) = (self.shared.clone(), self.drains.node_time);
+            self.spawn(async move { pod_reads::read(shared.target(), orders, node_time).await }, Self::round_ended);
+        }
     }
 
-    fn pods_read(&mut self, machine: &str, read: Result<Vec<HostedPod>, ApiError>) {
-        let Some(watched) = self.drains.by_machine.get_mut(machine) else { return };
-        watched.failure = read.as_ref().err().map(|error| error.reason("reading the Node's pods"));
-        self.agenda.touch(Queue::Machine, machine);
-        match read {
+    fn round_ended(&mut self, round: Vec<Found>) {
+        self.drains.node_time = round.iter().filter_map(|found| found.took).min().unwrap_or(self.drains.node_time);
+        let earliest = round.into_iter().filter_map(|found| self.pods_read(found)).min();
+        let may_watch = self.drains.watch.is_none() && self.shared.control.rehearsal().is_none();
+        if let Some(version) = earliest.filter(|_| may_watch) {
+            self.drains.watch = Some(self.spawn(watch_pods(self.shared.clone(), version), Self::watch_ended));
+        }
+        self.drains.is_reading = false;
+        self.read_pods();
+    }
+
+    /// Gives the version from which the Node's pods have to be watched, if it has any.
+    fn pods_read(&mut self, Found { order: Order { machine, claims, .. }, pods, .. }: Found) -> Option<u64> {
+        let watched = self.drains.by_machine.get_mut(&machine).filter(|watched| watched.read == Read::Running)?;
+        watched.claims = claims;
+        watched.failure = pods.as_ref().err().map(|error| error.reason("reading the Node's pods"));
+        self.agenda.carry_on(Queue::Machine, &machine);
+        match pods {
+            Ok(listing) => {
+                let (version, has_pods) = (listing.version.parse().unwrap_or(0), !listing.items.is_empty());
+                watched.read = if watched.shown > version { Read::Wanted } else { Read::Done(version) };
+                watched.pods = Some(listing.items);
+                has_pods.then_some(version)
+            }
             Err(error) => {
+                watched.read = Read::Failed;
                 self.shared.gate.note(&error);
-                self.read_pods(machine, RETRY);
+                self.spawn(tokio::time::sleep(RETRY), move |engine, ()| engine.read_again(&machine));
+                None
             }
-            Ok(pods) => {
-                let needs_watch =
-                    !pods.is_empty() && self.drains.watch.is_none() && self.shared.control.rehearsal().is_none();
-                watched.pods = Some(pods);
-                if watched.stale {
-                    self.read_pods(machine, GATHER);
+        }
+    }
+
+    fn read_again(&mut self, machine: &str) {
+        self.drains.by_machine.get_mut(machine).into_iter().for_each(|watched| watched.read = Read::Wanted);
+        self.read_pods();
+    }
+
+    /// A watch that shows nothing of a removed pod has stalled. Until it does, or the pod is gone, reads stand in.
+    fn await_news(&mut self, machine: String, uid: String) {
+        let patience = self.shared.options.machines.poll_period.unsigned_abs();
+        self.spawn(tokio::time::sleep(patience), move |engine, ()| {
+            let Some(watched) = engine.drains.by_machine.get(&machine) else { return };
+            let is_unheard_of = |pod: &Pod| {
+                pod.metadata.uid == uid && (!pod.metadata.is_deleting() || watched.shown < version(&pod.metadata))
+            };
+            if watched.pods().any(is_unheard_of) {
+                if matches!(watched.read, Read::Done(_)) {
+                    engine.read_again(&machine);
                 }
-                if needs_watch {
-                    self.drains.watch = Some(self.spawn(watch_for_changes(self.shared.clone()), |_, ()| {}));
-                }
+                engine.await_news(machine, uid);
             }
+        });
+    }
+
+    fn pod_changed(&mut self, pod: Pod, is_gone: bool) {
+        let Some(machine) = self.drains.by_node.get(&pod.spec.node_name) else { return };
+        let Some(watched) = self.drains.by_machine.get_mut(machine) else { return };
+        watched.learn(pod, is_gone);
+        self.agenda.touch(Queue::Machine, machine);
+        if watched.read == Read::Wanted {
+            self.read_pods();
+        }
+    }
+
+    /// New reads cover whatever has happened since, and the next watch begins with them.
+    fn watch_ended(&mut self, task: tokio::task::Id) {
+        if self.drains.watch.take_if(|watch| watch.id() == task).is_some() {
+            // Versions go back if etcd has been restored.
+            self.drains.by_machine.values_mut().for_each(|watched| watched.shown = 0);
+            let done = self.drains.by_machine.values_mut().filter(|watched| matches!(watched.read, Read::Done(_)));
+            done.for_each(|watched| watched.read = Read::Wanted);
+            self.read_pods();
         }
     }
 
@@ -163,9 +271,10 @@ impl Engine {
         let valid_until = clearance.valid_until();
         self.record_fenced(&Queue::Machine.key(machine.name()), &Subject::of(&**machine), &Fenced::Drain(clearance));
         let (shared, machine, uid) = (self.shared.clone(), machine.clone(), pod.uid.clone());
+        let removals = self.drains.removals.clone();
         let remove = async move {
             let target = shared.target();
-            let _slot = target.slot().await;
+            let _slots = (removals.acquire().await, target.slot().await);
             shared.gate.confirm(Needs::Both).await?;
             match removal {
                 _ if Timestamp::now() >= valid_until => Err(ApiError::Withheld),
@@ -186,70 +295,28 @@ impl Engine {
             }
             engine.agenda.touch(Queue::Machine, machine.name());
             match outcome {
-                Ok(()) => engine.read_pods(machine.name(), GATHER),
+                Ok(()) => engine.await_news(machine.name().into(), uid),
                 Err(error) => engine.shared.gate.note(&error),
             }
         });
     }
 }
 
-async fn hosted_pods(
-    shared: &Shared,
-    node: &str,
-    access: Option<&Access>,
-    claims: &mut Claims,
-) -> Result<Vec<HostedPod>, ApiError> {
-    let filter = Filter { namespace: String::new(), fields: format!("spec.nodeName={node}") };
-    let mut hosted = Vec::new();
-    for pod in shared.target().list::<Pod>(&filter).await?.items {
-        let mut volumes = Vec::new();
-        for claim in pod.claims() {
-            let key = (pod.metadata.namespace.clone(), claim.to_owned());
-            if !claims.contains_key(&key) {
-                claims.insert(key.clone(), volume_of(shared, &key.0, claim, access).await?);
-            }
-            volumes.extend(claims.get(&key).cloned().flatten());
-        }
-        hosted.push(HostedPod { pod, volumes });
-    }
-    Ok(hosted)
-}
-
-async fn volume_of(
-    shared: &Shared,
-    namespace: &str,
-    claim: &str,
-    access: Option<&Access>,
-) -> Result<Option<Volume>, ApiError> {
-    let claim = shared.target().get::<PersistentVolumeClaim>(namespace, claim).await?;
-    let Some(name) = claim.map(|claim| claim.spec.volume_name).filter(|name| !name.is_empty()) else { return Ok(None) };
-    let volume = shared.target().get::<PersistentVolume>("", &name).await?;
-    Ok(volume.as_ref().and_then(|volume| access?.volume_id(volume)).map(|id| Volume { name, id: id.into() }))
-}
-
-async fn watch_for_changes(shared: Arc<Shared>) {
+/// Passes on every change to a pod after a version. It ends when it is time to try again.
+async fn watch_pods(shared: Arc<Shared>, version: u64) -> tokio::task::Id {
     let (target, everywhere) = (shared.target(), Filter::default());
     let probe = shared.gate.target.as_deref().unwrap_or(&shared.gate.control);
-    let changed = |(WatchEvent::Put(pod) | WatchEvent::Deleted(pod)): WatchEvent<Pod>| {
-        let node = pod.spec.node_name;
-        shared.mailbox.send(move |engine| {
-            engine.drains.by_node.get(&node).cloned().into_iter().for_each(|machine| engine.read_pods(&machine, GATHER))
+    let changed = |event: WatchEvent<Pod>| {
+        shared.mailbox.send(move |engine| match event {
+            WatchEvent::Put(pod) => engine.pod_changed(pod, false),
+            WatchEvent::Deleted(pod) => engine.pod_changed(pod, true),
         });
     };
-    loop {
-        let version = target.version::<Pod>(&everywhere).await;
-        // This covers whatever happened while there was no watch.
-        shared.mailbox.send(|engine| {
-            let machines: Vec<_> = engine.drains.machines().map(str::to_owned).collect();
-            machines.iter().for_each(|machine| engine.read_pods(machine, GATHER));
-        });
-        if let Ok(version) = version {
-            tokio::select! {
-                _ = target.watch(&everywhere, version, changed) => {}
-                () = probe.wait_for(false) => {}
-            }
-        }
-        tokio::time::sleep(RETRY).await;
-        probe.wait_for(true).await;
+    tokio::select! {
+        _ = target.watch(&everywhere, version.to_string(), changed) => {}
+        () = probe.wait_for(false) => {}
     }
+    tokio::time::sleep(RETRY).await;
+    probe.wait_for(true).await;
+    tokio::task::id()
 }

@@ -50,8 +50,8 @@ cached! {
     MachineClass: classes, false, class_changed;
     Secret: secrets, false, secret_changed;
     Node: nodes, true, node_changed;
-    PodDisruptionBudget: budgets, true, drain_input_changed;
-    VolumeAttachment: attachments, true, drain_input_changed;
+    PodDisruptionBudget: budgets, true, budget_changed;
+    VolumeAttachment: attachments, true, attachment_changed;
 }
 
 impl Engine {
@@ -202,9 +202,5 @@ impl Engine {
             }
         }
         self.touch_self(Queue::Node, change);
-    }
-
-    fn drain_input_changed<T>(&mut self, _: &Change<T>) {
-        self.drains.machines().for_each(|machine| self.agenda.touch(Queue::Machine, machine));
     }
 }

@@ -23,6 +23,9 @@ const BY_CLASS: usize = 1;
 const BY_NODE: usize = 2;
 const BY_VM: usize = 3;
 const NODE_BY_VM: usize = 0;
+const BY_NAMESPACE: usize = 0;
+const ATTACHMENT_BY_NODE: usize = 0;
+const BY_VOLUME: usize = 1;
 
 /// The UID under which objects without a controller are indexed.
 pub const NOBODY: &str = "";
@@ -45,8 +48,11 @@ impl Default for World {
             classes: Store::by_name(&[]),
             secrets: Store::by_name(&[]),
             nodes: Store::by_name(&[Node::vm_id]),
-            budgets: Store::by_uid(),
-            attachments: Store::by_name(&[]),
+            budgets: Store::by_uid(&[|budget: &PodDisruptionBudget| Some(&budget.metadata.namespace)]),
+            attachments: Store::by_name(&[
+                |attachment: &VolumeAttachment| Some(&attachment.spec.node_name),
+                |attachment: &VolumeAttachment| Some(&attachment.spec.source.persistent_volume_name),
+            ]),
         }
     }
 }
@@ -83,6 +89,18 @@ impl World {
     pub fn nodes_near(&self, machine: &Machine) -> (Option<&Node>, Option<&Node>) {
         let by_name = machine.node_name().and_then(|name| self.nodes.get(name));
         (machine.vm_id().and_then(|vm_id| self.node_of_vm(vm_id)), by_name.map(|node| &**node))
+    }
+
+    pub fn budgets_in(&self, namespace: &str) -> impl Iterator<Item = &PodDisruptionBudget> + use<'_> {
+        self.budgets.find(BY_NAMESPACE, namespace)
+    }
+
+    pub fn attachments_to(&self, node: &str) -> impl Iterator<Item = &VolumeAttachment> + use<'_> {
+        self.attachments.find(ATTACHMENT_BY_NODE, node)
+    }
+
+    pub fn attachments_of(&self, volume: &str) -> impl Iterator<Item = &VolumeAttachment> + use<'_> {
+        self.attachments.find(BY_VOLUME, volume)
     }
 
     pub fn class(&self, name: &str) -> Option<&MachineClass> {

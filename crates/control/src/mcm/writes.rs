@@ -1,6 +1,8 @@
 //! Carrying out a plan's writes, and feeding their answers back into the caches.
 
+use herdsman_api::Object;
 use herdsman_api::keys::label;
+use herdsman_api::mcm::Machine;
 use herdsman_plan::machine::Fenced;
 use herdsman_plan::standing::after;
 use herdsman_plan::{AnyObject, Event, Plan, Write};
@@ -49,7 +51,7 @@ impl Engine {
             match object {
                 AnyObject::Deployment(object) => self.write(key, verb, *object, needs, act),
                 AnyObject::Set(object) => self.write(key, verb, *object, needs, act),
-                AnyObject::Machine(object) => self.write(key, verb, *object, needs, act),
+                AnyObject::Machine(object) => self.write(key, cheapened(verb, &object), *object, needs, act),
                 AnyObject::Class(object) => self.write(key, verb, *object, needs, act),
                 AnyObject::Secret(object) => self.write(key, verb, *object, needs, act),
                 AnyObject::Node(object) => self.write(key, verb, *object, needs, act),
@@ -93,6 +95,9 @@ impl Engine {
                 engine.record_warnings(&key);
             }
             news.into_iter().for_each(|news| engine.learn::<T>(news));
+            if outcome.is_ok() && key.queue == Queue::Set && T::KIND == Machine::KIND {
+                engine.agenda.carry_on(Queue::Machine, &name);
+            }
             let outcome = outcome.map_err(|(setback, error)| (setback, format!("{} {name}: {error}", T::KIND.name)));
             engine.end_write(&key, outcome);
         });
@@ -129,9 +134,17 @@ impl Engine {
                 self.agenda.schedule.rest(key, after(Timestamp::now(), pause));
             }
         }
-        self.agenda.touch(key.queue, &key.name);
+        self.agenda.carry_on(key.queue, &key.name);
         self.writes_ended(key);
     }
+}
+
+/// Nobody applies a manifest to a Machine that a set has just made, so the write that binds its VM ends field tracking.
+fn cheapened(verb: Verb, machine: &Machine) -> Verb {
+    let meta = &machine.metadata;
+    let is_fresh = meta.generation == 1 && !meta.generate_name.is_empty() && meta.controller().is_some();
+    let binds = verb == Verb::Patch(Part::Main) && is_fresh && machine.vm_id().is_some();
+    if binds { Verb::Patch(Part::MainUntracked) } else { verb }
 }
 
 /// Which clusters must have just answered before a write leaves. A harmless write needs none.

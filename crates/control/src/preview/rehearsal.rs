@@ -87,7 +87,7 @@ impl Rehearsal {
                 self.note(&subject, (Deed::Delete, String::new()));
                 object.meta_mut().deletion_timestamp = object.meta().deletion_timestamp.or(now);
             }
-            (Verb::Patch(Part::Main) | Verb::Replace, Some(before)) if is_real => {
+            (Verb::Patch(Part::Main | Part::MainUntracked) | Verb::Replace, Some(before)) if is_real => {
                 let patch = patch::between(before, &object, Part::Main).unwrap_or_default();
                 changed_fields(&patch).for_each(|field| self.note(&subject, (Deed::Edit, field)));
             }

@@ -228,9 +228,8 @@ async fn many_blocked_drains_neither_hold_up_a_scale_up_nor_keep_listing_pods() 
         .await;
 
     assert_eq!(blocked().await, BLOCKED);
-    // Each Node's pods are read when its drain begins and when the shared watch does.
     let ledger = world.target_proxy.ledger();
-    assert!(ledger.count(|request| request.is(Verb::List, "pods")) <= 2 * BLOCKED + 1, "{:?}", ledger.reads());
+    assert!(ledger.count(|request| request.is(Verb::List, "pods")) <= BLOCKED, "{:?}", ledger.reads());
     assert_eq!(ledger.count(|request| request.is(Verb::Watch, "pods")), 1);
     assert!(evicted(&world).is_empty() && forced_out(&world).is_empty());
     assert!(world.ec2.ledger().terminated().is_empty());

@@ -4,6 +4,7 @@ mod autoscaler;
 mod chaos;
 #[path = "../common/mod.rs"]
 mod common;
+mod costs;
 mod crash_points;
 mod crashes;
 mod credentials;

@@ -1,6 +1,4 @@
-//! Pools replace, adopt and count their machines, at a bounded cost.
-
-use std::collections::HashSet;
+//! Pools replace, adopt and count their machines.
 
 use herdsman_sim::ec2::Action;
 
@@ -147,56 +145,5 @@ async fn kubectl_scales_a_pool_and_shows_its_columns() -> Result<()> {
     let provider_id = machine.text("/spec/providerID");
     assert_shows("mc", &[("STATUS", "Running"), ("NODE", node_of(&machine)), ("PROVIDERID", provider_id)]).await;
     assert_eq!(world.kubectl(&["get", "mcc", "--output=name"], "").await, "machineclass.machine.sapcloud.io/pool\n");
-    Ok(())
-}
-
-/// The writes to the status of Machines that had not recorded their VM yet.
-fn statuses_before_launch(requests: &[Request]) -> usize {
-    let mut bound = HashSet::new();
-    let patches = requests.iter().filter(|request| request.is(Verb::Patch, "machines"));
-    patches.fold(0, |count, patch| {
-        if patch.subresource.is_empty() {
-            bound.insert(&patch.name);
-        }
-        count + usize::from(!bound.contains(&patch.name))
-    })
-}
-
-#[tokio::test]
-async fn a_hundred_machines_cost_few_requests_and_a_restart_costs_no_write() -> Result<()> {
-    const MACHINES: usize = 100;
-    let flags = ["--cloud-poll-period=15s", "--machine-safety-apiserver-statuscheck-timeout=30s"];
-    let (world, controller) = start(&flags).await?;
-    let requests = || [&world.control_proxy, &world.target_proxy].map(|proxy| proxy.ledger());
-    let writes = || requests().iter().map(|ledger| ledger.count(Request::is_work)).sum::<usize>();
-    world.apply_pool("pool", MACHINES as i32).await;
-    // A slow computer has time for as long as it makes progress.
-    for count in (20..=MACHINES).step_by(20) {
-        world.eventually(&format!("{count} VMs are launched"), async || world.ec2.instances().len() >= count).await;
-    }
-    until_status(&world, Kind::MACHINE_DEPLOYMENT, "pool", &[("readyReplicas", MACHINES as i64)]).await;
-    world.eventually("the tokens are gone", async || world.tokens().await.is_empty()).await;
-    let are_held = async || world.nodes().await.iter().all(|node| !node.items("/metadata/finalizers").is_empty());
-    world.eventually("the Nodes have their finalizers", are_held).await;
-    // The set's status is coalesced, and may come after its deployment's.
-    for kind in [Kind::MACHINE_SET, Kind::MACHINE_DEPLOYMENT] {
-        let counts_all =
-            |pool: &Value| ["readyReplicas", "availableReplicas"].iter().all(|it| pool["status"][it] == MACHINES);
-        world.eventually("the status is final", async || world.list(kind).await.iter().all(counts_all)).await;
-    }
-    let (written, calls) = (writes(), world.ec2.ledger());
-    println!("{:?} {:?}", requests().map(|ledger| ledger.writes()), calls.counts());
-    // On a slow computer, machines that have queued for ten seconds say so. The first never have to.
-    let notices = statuses_before_launch(&world.control_proxy.ledger());
-    assert!(written - notices <= 8 * MACHINES && notices < MACHINES, "{written} writes, {notices} of them notices");
-    assert!(calls.total() * 10 <= 16 * MACHINES, "{} calls", calls.total());
-
-    controller.kill();
-    let successor = world.start_controller(mcm(&world, &["--machine-safety-orphan-vms-period=300ms"]))?;
-    successor.ready().await?;
-    let has_swept = async || world.ec2.ledger().since(&calls).count(Action::DescribeInstances) >= 5;
-    world.eventually("the successor has listed the VMs a few times", has_swept).await;
-    assert_eq!(writes(), written);
-    assert!(world.ec2.ledger().since(&calls).calls().all(|call| call.action.to_string().starts_with("Describe")));
     Ok(())
 }

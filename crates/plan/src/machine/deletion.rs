@@ -116,13 +116,15 @@ impl Draft<'_> {
 
     /// Drains the Node, terminates the VM, and deletes the Node.
     fn retire(&mut self, node: &Node) -> Result<(), Held> {
-        if node.condition(node_condition::TERMINATING).is_none_or(|condition| condition.status != ConditionStatus::True)
-            || !node.spec.unschedulable
-        {
-            self.close(node)?;
+        let is_told = node.condition(node_condition::TERMINATING).is_some_and(|it| it.status == ConditionStatus::True);
+        let must_tell = !is_told && !self.condition_can_wait(node);
+        if must_tell || !node.spec.unschedulable {
+            // Pods that were read after the cordon need not be read again.
+            self.watches_pods = node.spec.unschedulable;
+            self.close(node, must_tell)?;
             return Err(Held(None));
         }
-        let began = self.view.machine.metadata.deletion_timestamp.unwrap_or_default().get();
+        let began = self.deletion_began();
         let drained = self.drain(node, began, fence::is_force_deleted(self.view.machine), WHY, true)?;
         if drained == Drained::ByForce {
             self.release_volumes(node)?;
@@ -146,17 +148,14 @@ impl Draft<'_> {
         Err(Held(None))
     }
 
-    fn close(&mut self, stored: &Node) -> Result<(), Held> {
+    fn close(&mut self, stored: &Node, with_condition: bool) -> Result<(), Held> {
         self.draining = Some(self.clear(WHY)?);
         let reason = if self.record.failed.is_some() { "Unhealthy" } else { "ScaleDown" };
         let mut node = stored.clone();
-        node.set_condition(
-            node_condition::TERMINATING,
-            ConditionStatus::True,
-            reason,
-            "The Machine is being deleted.",
-            self.now.into(),
-        );
+        if with_condition {
+            let message = "The Machine is being deleted.";
+            node.set_condition(node_condition::TERMINATING, ConditionStatus::True, reason, message, self.now.into());
+        }
         node.spec.unschedulable = true;
         // A Node that someone has deleted would vanish, and its pods with it.
         if !node.metadata.is_deleting() {

@@ -15,7 +15,7 @@ use crate::timeouts::Timeouts;
 use crate::{Event, Plan, Write};
 
 /// A wait shorter than this is not worth a status write.
-const NOTICEABLE: SignedDuration = SignedDuration::from_secs(10);
+pub(super) const NOTICEABLE: SignedDuration = SignedDuration::from_secs(10);
 
 /// An act that cannot go ahead yet, with the reason if it is worth telling.
 pub(super) struct Held(pub Option<Reason>);
@@ -230,7 +230,7 @@ impl<'a> Draft<'a> {
         // One write for each object: the status waits for the next plan, unless it has to explain a refusal.
         if edited && (refused.is_none() || self.machine.status == stored.status) {
             self.plan.act(Write::Update(Machine { status: stored.status.clone(), ..self.machine }.into()));
-        } else if self.machine.status != stored.status {
+        } else if self.machine.status != stored.status && !self.status_can_wait() {
             let write = Write::UpdateStatus(Machine { status: self.machine.status, ..stored.clone() }.into());
             self.plan.events.extend(news);
             self.plan.act(match self.giving_up {

@@ -105,10 +105,11 @@ impl<'a> Draft<'a> {
         let mut pods = pods.to_vec();
         pods.sort_by_key(|pod| (std::cmp::Reverse(pod.spec.priority), &pod.metadata.namespace, &pod.metadata.name));
         for &pod in pods.iter().filter(|pod| !pod.metadata.is_deleting()) {
-            let budgets: Vec<_> = self.view.drain.budgets.iter().copied().filter(|budget| budget.covers(pod)).collect();
             let removal = match self.attempt(pod) {
                 None => Some(Removal::Evict),
                 Some(attempt @ Attempt { refusal: Some(refusal), .. }) => {
+                    let budgets = self.view.drain.budgets.iter().copied();
+                    let budgets: Vec<_> = budgets.filter(|budget| budget.covers(pod)).collect();
                     let reason = blockage(pod, &budgets, refusal);
                     let patience_ends =
                         self.patience_ends(pod, attempt, reason.cause).map_or(deadline, |end| end.min(deadline));

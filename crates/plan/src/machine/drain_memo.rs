@@ -112,6 +112,11 @@ impl DrainMemo {
         self.moving.take_if(|moving| moving.pod_uid == pod_uid);
     }
 
+    /// The volumes of the pod that was evicted last.
+    pub fn moving_volumes(&self) -> &[Volume] {
+        self.moving.as_ref().map_or(&[], |moving| &moving.volumes)
+    }
+
     /// Notes when the moving volumes have left the Node.
     pub fn observe(&mut self, node: &Node, now: Timestamp) {
         if let Some(moving) = &mut self.moving

@@ -36,7 +36,8 @@ impl Draft<'_> {
             self.judge();
         }
         self.update_in_place();
-        if self.view.token != TokenState::Absent && matches!(self.machine.phase(), Phase::Running | Phase::Unknown) {
+        let has_joined = matches!(self.machine.phase(), Phase::Running | Phase::Unknown);
+        if self.view.token != TokenState::Absent && has_joined && !self.gives_way(self.phase_began()) {
             self.call(Call::RevokeToken);
         }
     }

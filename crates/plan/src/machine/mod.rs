@@ -16,6 +16,7 @@ mod node_sync;
 mod ownership;
 mod preservation;
 mod repair;
+mod rush;
 mod view;
 
 pub use action::{Action, Call, Fenced, Removal};

@@ -72,6 +72,8 @@ pub struct MachineView<'a> {
     pub drain: DrainView<'a>,
     /// What the other machines mean for its repair.
     pub brakes: Brakes<'a>,
+    /// While writes queue for the API server: the time by which that is over, unless more come.
+    pub rush_ends: Option<Timestamp>,
     /// The controller's own situation.
     pub standing: &'a Standing,
     /// The flags.
@@ -133,8 +135,8 @@ pub struct DrainView<'a> {
     pub pods: Option<&'a [HostedPod]>,
     /// Why they could not be read.
     pub failure: Option<&'a Reason>,
-    /// The cluster's disruption budgets.
+    /// The disruption budgets of those pods' namespaces.
     pub budgets: Vec<&'a PodDisruptionBudget>,
-    /// The cluster's volume attachments.
+    /// The attachments of the Node, and of the volumes that are moving off it.
     pub attachments: Vec<&'a VolumeAttachment>,
 }

@@ -5,5 +5,6 @@ mod draining;
 mod model;
 mod nodes;
 mod ownership;
+mod rushes;
 mod settling;
 mod world;

@@ -5,6 +5,7 @@ use herdsman_api::mcm::Phase;
 use herdsman_plan::reason::{Cause, Reason};
 use herdsman_plan::standing::Freeze;
 use herdsman_plan::vm::{Fault, Health, VmState};
+use jiff::Timestamp;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -25,6 +26,7 @@ const UPSETS: &[fn(&mut World)] = &[
     |world| world.given.launch_fault = Some(Fault::Capacity),
     |world| world.given.launch_budget_spent = true,
     |world| world.given.lag = MINUTE * 2,
+    |world| world.given.rush_ends = Some(Timestamp::MAX),
     |world| world.given.class_problem = Some(Reason::new(Cause::InvalidClass, "ami")),
     |world| world.given = Default::default(),
     |world| world.vms.iter_mut().for_each(|real| real.health = Health::Impaired { check: "a".into(), since: None }),

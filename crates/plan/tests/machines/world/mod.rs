@@ -69,6 +69,8 @@ pub struct Conditions {
     pub launch_fault: Option<Fault>,
     pub launch_budget_spent: bool,
     pub slow_to_stop: bool,
+    /// Until when writes queue for the API server.
+    pub rush_ends: Option<Timestamp>,
     /// Changes when an edit of the class changes the launch request.
     pub request: u8,
     pub class_problem: Option<Reason>,

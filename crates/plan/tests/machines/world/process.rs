@@ -256,6 +256,7 @@ impl World {
                 true => Brakes::default(),
                 false => process.census.brakes(&process.entries[name], self.now),
             },
+            rush_ends: self.given.rush_ends,
             standing: &process.standing,
             settings: &settings,
         };
