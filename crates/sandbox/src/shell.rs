@@ -39,6 +39,13 @@ impl Shell {
         Ok(Self { folder })
     }
 
+    /// The folder's `herdsman`, with none of this process's environment.
+    pub fn herdsman(&self) -> tokio::process::Command {
+        let mut command = tokio::process::Command::new(self.folder.path().join("herdsman"));
+        command.env_clear().kill_on_drop(true);
+        command
+    }
+
     /// Adds a file, and returns its path.
     pub fn write(&self, name: &str, contents: &str) -> Result<PathBuf> {
         self.folder.write(name, contents)

@@ -160,7 +160,7 @@ async fn a_signal_during_start_up_leaves_nothing_and_is_no_success() {
 }
 
 #[tokio::test]
-async fn the_benchmark_counts_each_scenario_of_a_shared_world_apart() {
+async fn the_benchmark_counts_each_scenario_of_a_shared_world_apart_and_merges_reports() {
     let run = Run::succeeds(&["bench", "up-1000", "restart-1000", "down-1000", "--scale=0.005", "--json"], &[]).await;
     let report: Value = serde_json::from_str(&run.output("stdout")).unwrap();
     let [up, down, restart] = report.items("/scenarios") else { panic!("{report}") };
@@ -168,6 +168,17 @@ async fn the_benchmark_counts_each_scenario_of_a_shared_world_apart() {
     assert_eq!([up, down, restart].map(|scenario| count(scenario, "RunInstances")), [Some(5), None, None]);
     assert_eq!((count(up, "create machines"), count(down, "delete nodes")), (Some(5), Some(5)));
     assert_eq!(restart["figures"]["writes"]["median"], 0.0, "{restart}");
+    assert_eq!([up, down, restart].map(|scenario| scenario.items("/floors").len()), [1, 1, 0]);
+
+    let folder = herdsman_sim::process::Scratch::new().unwrap();
+    let merge = format!("--merge={}", folder.write("earlier.json", report.to_string()).unwrap().display());
+    for runs in 1..=2 {
+        Run::succeeds(&["bench", "--runs=0", &merge, &format!("--out={}", folder.path().display())], &[]).await;
+        let [table, chart] =
+            ["results.md", "results.svg"].map(|name| std::fs::read_to_string(folder.path().join(name)));
+        assert!(table.unwrap().contains(&format!("| `down-1000 at 5` | {runs} |")));
+        assert!(chart.unwrap().contains(">up-1000 at 5<"));
+    }
 }
 
 #[tokio::test]

@@ -98,6 +98,11 @@ impl Cluster {
         self.send(Method::POST, &path, "json", manifest).await
     }
 
+    /// Like [`Cluster::create`] in this namespace, with one request. `query` is empty or starts with `?`.
+    pub async fn post(&self, kind: Kind<'_>, query: &str, manifest: &Value) -> Result<Value> {
+        self.send(Method::POST, &(kind.path(Some(&self.namespace)) + query), "json", manifest).await
+    }
+
     /// The object, if it exists.
     pub async fn get(&self, kind: Kind<'_>, name: &str) -> Result<Option<Value>> {
         unless_missing(self.read(&self.path(kind, name)).await)

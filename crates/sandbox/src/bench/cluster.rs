@@ -27,7 +27,7 @@ pub struct Cluster {
     setting: Setting,
 }
 
-fn ready(objects: &Objects) -> usize {
+pub fn ready(objects: &Objects) -> usize {
     objects.all(Kind::HCLOUD_MACHINE).filter(|machine| machine["status"]["ready"] == true).count()
 }
 
@@ -135,21 +135,21 @@ impl Arena for Cluster {
     }
 
     async fn found(&self, ledger: &hcloud::Ledger) -> Result<Found> {
-        let cluster = self.world.control.cluster();
-        let creations = ledger.calls_to(Operation::CreateServer).filter(|call| call.accepted);
-        Ok(Found {
-            launched_for: creations.map(|call| call.name.clone().unwrap_or_default()).collect(),
-            terminations: ledger.deleted().len(),
-            peak: ledger.peak_live(),
-            live_vms: self.world.hcloud.servers().iter().map(|server| server.id.to_string()).collect(),
-            bound_vms: cluster
-                .list(Kind::HCLOUD_MACHINE)
-                .await?
-                .iter()
-                .map(|machine| vm_of(machine).to_owned())
-                .collect(),
-            nodes: cluster.list(Kind::NODE).await?.len(),
-            tokens: cluster.tokens().await?.len(),
-        })
+        found(&self.world, ledger).await
     }
+}
+
+/// The result of an act that made these calls.
+pub async fn found(world: &HetznerWorld, ledger: &hcloud::Ledger) -> Result<Found> {
+    let cluster = world.control.cluster();
+    let creations = ledger.calls_to(Operation::CreateServer).filter(|call| call.accepted);
+    Ok(Found {
+        launched_for: creations.map(|call| call.name.clone().unwrap_or_default()).collect(),
+        terminations: ledger.deleted().len(),
+        peak: ledger.peak_live(),
+        live_vms: world.hcloud.servers().iter().map(|server| server.id.to_string()).collect(),
+        bound_vms: cluster.list(Kind::HCLOUD_MACHINE).await?.iter().map(|machine| vm_of(machine).to_owned()).collect(),
+        nodes: cluster.list(Kind::NODE).await?.len(),
+        tokens: cluster.tokens().await?.len(),
+    })
 }

@@ -5,13 +5,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use herdsman_sim::calls::{self, ApiCall};
+use herdsman_sim::controller::Usage;
 use herdsman_sim::ledger;
 use herdsman_sim::prelude::*;
 
 use super::sample::{Metric, Sample};
 use super::trial::Arena;
 
-const MIB: f64 = (1 << 20) as f64;
+pub const MIB: f64 = (1 << 20) as f64;
 /// Trailing work is over once there has been no request for this long.
 const QUIET: Duration = Duration::from_secs(2);
 const LONGEST_TRAIL: Duration = Duration::from_secs(30);
@@ -20,6 +21,7 @@ const LONGEST_TRAIL: Duration = Duration::from_secs(30);
 pub struct Reading<A: Arena> {
     pub cpu: Duration,
     pub cloud: calls::Ledger<A::Call>,
+    server_cpu: Duration,
     peak_bytes: u64,
     requests: ledger::Ledger,
 }
@@ -31,7 +33,9 @@ impl<A: Arena> Reading<A> {
         let (world, cloud) = (arena.site(), arena.ledger());
         let mut requests = world.control.audited_requests(User::Controller)?;
         requests.0.retain(|request| request.resource != "leases" || request.namespace != world.namespace());
+        let servers = world.control.processes().iter().map(|server| Ok(Usage::of(server.id())?.cpu));
         Ok(Self {
+            server_cpu: servers.sum::<Result<_>>()?,
             cpu: usages.iter().map(|usage| usage.cpu).sum(),
             peak_bytes: usages.iter().map(|usage| usage.peak_resident_bytes).sum(),
             cloud,
@@ -60,6 +64,7 @@ impl<A: Arena> Reading<A> {
         let (refusals, refused) = A::refusals(&cloud);
         let figures = BTreeMap::from([
             (Metric::CpuSeconds, self.cpu.saturating_sub(earlier.cpu).as_secs_f64()),
+            (Metric::ServerCpuSeconds, self.server_cpu.saturating_sub(earlier.server_cpu).as_secs_f64()),
             (Metric::PeakMib, self.peak_bytes as f64 / MIB),
             (Metric::Writes, requests.count(Request::is_work) as f64),
             (Metric::Reads, requests.count(|request| !request.is_write()) as f64),

@@ -1,27 +1,30 @@
 //! The benchmark: Herdsman under its default flags, and optionally the tuned originals beside it.
 
+mod chart;
 mod cluster;
+mod fleet;
 mod meter;
-mod observer;
+mod overview;
 mod pool;
 mod report;
+mod results;
 mod sample;
 mod scenario;
 mod trial;
 mod verdict;
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anstream::{eprintln, println};
 use anyhow::{Result, ensure};
 use clap::{ValueEnum, value_parser};
-use serde_json::json;
 
 use self::cluster::Cluster;
-use self::pool::Pool;
-use self::report::{Runs, Summary};
+use self::fleet::Fleet;
+use self::pool::{Pool, floor};
+use self::report::Summary;
+use self::results::{Results, Setup};
 use self::sample::{Failure, Sample};
 use self::scenario::{Act, COURSES, Course, Ground, Scenario};
 use self::trial::{Arena, Contender, Setting, Trial};
@@ -34,9 +37,21 @@ pub struct Options {
     /// What to measure [default: everything]
     #[arg(value_name = "SCENARIO")]
     scenarios: Vec<Scenario>,
-    /// Repeat each scenario in fresh worlds, and report the median and the range
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..))]
+    /// Repeat each scenario in fresh worlds, and report the median and the range. 0 only reports earlier runs
+    #[arg(long, value_name = "N", default_value_t = 1)]
     runs: u32,
+    /// How many of those runs the originals take part in [default: all]
+    #[arg(long, value_name = "N")]
+    peer_runs: Option<u32>,
+    /// How many of those runs measure the floor too
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    floor_runs: u32,
+    /// Add the runs to those in this folder's results.json, and write results.md and results.svg there
+    #[arg(long, value_name = "FOLDER")]
+    out: Option<PathBuf>,
+    /// Also report the runs in this JSON file; may be repeated
+    #[arg(long, value_name = "FILE")]
+    merge: Vec<PathBuf>,
     /// Print JSON, with every run and its requests by kind
     #[arg(long)]
     json: bool,
@@ -60,12 +75,17 @@ impl Options {
         if self.scenarios.is_empty() { Scenario::value_variants() } else { &self.scenarios }
     }
 
+    fn compared(&self) -> Vec<Scenario> {
+        self.wanted().iter().copied().filter(|scenario| scenario.is_compared()).collect()
+    }
+
     /// The originals, if they are to be measured. Those that the wanted scenarios need must be there.
     fn original(&self) -> Result<Option<Contender<'_>>> {
         let Some(folder) = &self.peer_bin else { return Ok(None) };
-        for course in COURSES.iter().filter(|course| !course.acts(self.wanted()).is_empty()) {
+        for course in COURSES.iter().filter(|course| !course.acts(&self.compared()).is_empty()) {
             let names: &[_] = match course.ground {
-                Ground::Ec2 { .. } => &pool::ORIGINALS,
+                Ground::Ec2(_) => &pool::ORIGINALS,
+                Ground::Fleet => &[],
                 Ground::Hetzner { .. } => &[cluster::ORIGINAL],
             };
             for program in names.iter().map(|name| folder.join(name)) {
@@ -87,24 +107,32 @@ impl Options {
 
 /// Measures and reports. Fails if one of Herdsman's runs timed out or left a wrong result.
 pub async fn run(herdsman: &Herdsman, options: Options) -> Result<()> {
-    ensure!(cfg!(target_os = "linux"), "the benchmark reads processor time and memory from Linux's /proc");
-    let mut contenders = vec![Contender::Herdsman(herdsman)];
-    contenders.extend(options.original()?);
-    if cfg!(debug_assertions) {
-        eprintln!("warning: this is a debug build, whose times and memory mean little; build with --release");
+    let mut results = Results::default();
+    let saved = options.out.iter().map(|folder| folder.join(results::JSON)).filter(|path| path.exists());
+    saved.chain(options.merge.iter().cloned()).try_for_each(|path| results.merge(&path))?;
+    let save = |results: &Results| options.out.iter().try_for_each(|folder| results.save(folder));
+    if options.runs > 0 {
+        results.pin(Setup::here()?)?;
+        // A folder that cannot be written should not cost a whole run.
+        save(&results)?;
+        let original = options.original()?;
+        get_ready(herdsman).await?;
+        for (run, course) in (0..options.runs).flat_map(|run| COURSES.iter().map(move |course| (run, course))) {
+            // The contenders take turns, so that a machine whose speed drifts treats them alike.
+            let original = original.as_ref().filter(|_| options.peer_runs.is_none_or(|runs| run < runs));
+            for contender in [&Contender::Herdsman(herdsman)].into_iter().chain(original) {
+                measure(course, contender, &options, &mut results).await?;
+                save(&results)?;
+            }
+            if run < options.floor_runs {
+                measure_floor(course, &options, &mut results).await?;
+            }
+        }
     }
-    if herdsman.is_built_in() {
-        eprintln!("note: the built-in controller's memory includes the sandbox's code; see --controller");
-    }
-    fetch_programs().await?;
-
-    let results = measure(&contenders, &options).await?;
-    let summarise = |(scenario, runs)| Summary::of(scenario, runs, options.scale == 1.0);
-    let summaries: Vec<_> = results.into_iter().map(summarise).collect();
+    save(&results)?;
+    let (summaries, json) = (results.summaries(), results.json()?);
     if options.json {
-        let cores = std::thread::available_parallelism()?;
-        let (debug, scale) = (cfg!(debug_assertions), options.scale);
-        println!("{:#}", json!({"debugBuild": debug, "cores": cores, "scale": scale, "scenarios": summaries}));
+        println!("{json}");
     } else {
         summaries.iter().for_each(|summary| println!("\n{summary}"));
     }
@@ -113,31 +141,45 @@ pub async fn run(herdsman: &Herdsman, options: Options) -> Result<()> {
     Ok(())
 }
 
-/// The contenders take turns, so that a machine whose speed drifts treats them alike.
-async fn measure(contenders: &[Contender<'_>], options: &Options) -> Result<BTreeMap<Scenario, Runs>> {
-    let mut results = BTreeMap::<_, Runs>::new();
-    for course in (0..options.runs).flat_map(|_| &COURSES) {
-        let (acts, setting) = (course.acts(options.wanted()), options.setting(course));
-        for contender in contenders.iter().filter(|_| !acts.is_empty()) {
-            let samples = match course.ground {
-                Ground::Ec2 { is_throttled } => {
-                    follow(Pool::start(contender, setting, is_throttled), &acts, contender, setting).await?
-                }
-                Ground::Hetzner { latency } => {
-                    follow(Cluster::start(setting, latency), &acts, contender, setting).await?
-                }
-            };
-            for (scenario, sample) in samples {
-                let runs = results.entry(scenario).or_default();
-                runs.machines = setting.machines;
-                match contender {
-                    Contender::Herdsman(_) => runs.herdsman.push(sample),
-                    Contender::Original(_) => runs.original.push(sample),
-                }
-            }
+async fn get_ready(herdsman: &Herdsman) -> Result<()> {
+    ensure!(cfg!(target_os = "linux"), "the benchmark reads processor time and memory from Linux's /proc");
+    if cfg!(debug_assertions) {
+        eprintln!("warning: this is a debug build, whose times and memory mean little; build with --release");
+    }
+    if herdsman.is_built_in() {
+        eprintln!("note: the built-in controller's memory includes the sandbox's code; see --controller");
+    }
+    fetch_programs().await
+}
+
+/// Adds one run of what is wanted of a course.
+async fn measure(course: &Course, contender: &Contender<'_>, options: &Options, results: &mut Results) -> Result<()> {
+    let is_original = matches!(contender, Contender::Original(_));
+    let acts = if is_original { course.acts(&options.compared()) } else { course.acts(options.wanted()) };
+    let setting = options.setting(course);
+    let samples = match course.ground {
+        _ if acts.is_empty() => return Ok(()),
+        Ground::Ec2(layout) => follow(Pool::start(contender, setting, layout), &acts, contender, setting).await?,
+        Ground::Fleet => follow(Fleet::start(setting), &acts, contender, setting).await?,
+        Ground::Hetzner { latency } => follow(Cluster::start(setting, latency), &acts, contender, setting).await?,
+    };
+    for (scenario, sample) in samples {
+        let runs = results.of(scenario, setting.machines);
+        if is_original { &mut runs.original } else { &mut runs.herdsman }.push(sample);
+    }
+    Ok(())
+}
+
+async fn measure_floor(course: &Course, options: &Options, results: &mut Results) -> Result<()> {
+    let (acts, machines) = (course.acts(options.wanted()), options.setting(course).machines);
+    let has_floor =
+        acts.iter().any(|(act, scenario)| scenario.is_some() && matches!(act, Act::Up | Act::Down | Act::Roll));
+    if let (Ground::Ec2(layout), true) = (course.ground, has_floor) {
+        for (scenario, floor) in step("Measuring the floor", floor::measure(&acts, machines, layout.account)).await? {
+            results.of(scenario, machines).floors.push(floor.as_secs_f64());
         }
     }
-    Ok(results)
+    Ok(())
 }
 
 /// Takes a contender through some acts in a fresh world.

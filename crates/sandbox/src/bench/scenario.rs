@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use clap::ValueEnum;
+use herdsman_sim::ec2::Limits;
 
 use super::sample::Metric;
 
@@ -37,6 +38,39 @@ pub enum Scenario {
     /// From 0 to 100 machines under EC2's documented request buckets
     #[value(name = "throttled-100")]
     Throttled100,
+    /// From 0 to 50 machines while EC2 takes 100 ms a call and another client uses half of its buckets
+    #[value(name = "shared-up-50")]
+    SharedUp50,
+    /// From 50 machines to 0 in the same account
+    #[value(name = "shared-down-50")]
+    SharedDown50,
+    /// A standby takes over 1,000 settled machines after SIGTERM
+    #[value(name = "handover-1000")]
+    Handover1000,
+    /// The commands for people and a scrape, with 1,000 settled machines
+    #[value(name = "commands-1000")]
+    Commands1000,
+    /// 100 of 1,000 machines with 30,000 pods are drained, beside a launch
+    #[value(name = "drain-1000")]
+    Drain1000,
+    /// 100 machines go and come ten times
+    #[value(name = "churn-100")]
+    Churn100,
+    /// From 0 to 10,000 machines in 200 pools, with Node heartbeats
+    #[value(name = "wide-up-10000")]
+    WideUp10000,
+    /// 60 s with those machines and their heartbeats
+    #[value(name = "wide-idle-10000")]
+    WideIdle10000,
+    /// From those machines to 0
+    #[value(name = "wide-down-10000")]
+    WideDown10000,
+    /// 100 Hetzner clusters get a server each, and every tenth has an API server that hangs
+    #[value(name = "fleet-up-100")]
+    FleetUp100,
+    /// Objects are admitted through the webhooks, beside those clusters
+    #[value(name = "fleet-admit-100")]
+    FleetAdmit100,
     /// 50 Hetzner servers are created
     #[value(name = "hetzner-create-50")]
     HetznerCreate50,
@@ -65,22 +99,64 @@ pub enum Act {
     Restart,
     Roll,
     Down,
+    Handover,
+    Commands,
+    Drain,
+    Churn,
+    Admit,
+}
+
+/// How an EC2 account treats calls.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Account {
+    Unlimited,
+    /// With the documented buckets.
+    Throttled,
+    /// With half of their refill, and far away.
+    Shared,
+}
+
+impl Account {
+    pub fn limits(self) -> Limits {
+        match self {
+            Self::Unlimited => Limits::none(),
+            Self::Throttled => Limits::documented(),
+            Self::Shared => Limits::documented().halved(),
+        }
+    }
+
+    pub fn latency(self) -> Duration {
+        Duration::from_millis(if self == Self::Shared { 100 } else { 0 })
+    }
+}
+
+/// MachineDeployments on EC2.
+#[derive(Clone, Copy)]
+pub struct Layout {
+    pub account: Account,
+    /// Among how many the machines are shared out.
+    pub pools: usize,
+    /// How often each Node's status is written.
+    pub heartbeat: Option<Duration>,
 }
 
 /// The API and the cloud of a world.
 #[derive(Clone, Copy)]
 pub enum Ground {
-    /// A MachineDeployment on EC2.
-    Ec2 { is_throttled: bool },
+    Ec2(Layout),
+    /// Many of Cluster API's Clusters on Hetzner Cloud.
+    Fleet,
     /// Cluster API's Machines on Hetzner Cloud.
-    Hetzner { latency: Duration },
+    Hetzner {
+        latency: Duration,
+    },
 }
 
 impl Ground {
     /// Long enough for several of the rare readings of a settled cloud.
     pub fn idle_time(self) -> Duration {
         Duration::from_secs(match self {
-            Self::Ec2 { .. } => 60,
+            Self::Ec2(_) | Self::Fleet => 60,
             Self::Hetzner { .. } => 360,
         })
     }
@@ -95,18 +171,34 @@ pub struct Course {
     pub then: &'static [(Act, Scenario)],
 }
 
-pub const COURSES: [Course; 9] = {
+pub const COURSES: &[Course] = &{
     use Scenario::*;
-    let ec2 = Ground::Ec2 { is_throttled: false };
+    let plain = Layout { account: Account::Unlimited, pools: 1, heartbeat: None };
+    let (ec2, busy) = (Ground::Ec2(plain), Ground::Ec2(Layout { pools: 10, ..plain }));
+    let throttled = Ground::Ec2(Layout { account: Account::Throttled, ..plain });
+    let shared = Ground::Ec2(Layout { account: Account::Shared, ..plain });
+    let wide = Ground::Ec2(Layout { pools: 200, heartbeat: Some(Duration::from_secs(60)), ..plain });
+    let after_wide = &[(Act::Idle, WideIdle10000), (Act::Down, WideDown10000)];
     let hetzner = Ground::Hetzner { latency: Duration::ZERO };
     let distant = Ground::Hetzner { latency: Duration::from_millis(100) };
-    let large = &[(Act::Idle, Idle1000), (Act::Restart, Restart1000), (Act::Down, Down1000)];
+    let large = &[
+        (Act::Idle, Idle1000),
+        (Act::Commands, Commands1000),
+        (Act::Restart, Restart1000),
+        (Act::Handover, Handover1000),
+        (Act::Down, Down1000),
+    ];
     [
         Course { machines: 1, ground: ec2, up: Some(OneUp), then: &[(Act::Down, OneDown)] },
         Course { machines: 100, ground: ec2, up: Some(Up100), then: &[(Act::Down, Down100)] },
         Course { machines: 100, ground: ec2, up: None, then: &[(Act::Roll, Roll100)] },
         Course { machines: 1000, ground: ec2, up: Some(Up1000), then: large },
-        Course { machines: 100, ground: Ground::Ec2 { is_throttled: true }, up: Some(Throttled100), then: &[] },
+        Course { machines: 100, ground: throttled, up: Some(Throttled100), then: &[] },
+        Course { machines: 50, ground: shared, up: Some(SharedUp50), then: &[(Act::Down, SharedDown50)] },
+        Course { machines: 1000, ground: busy, up: None, then: &[(Act::Drain, Drain1000)] },
+        Course { machines: 100, ground: ec2, up: None, then: &[(Act::Churn, Churn100)] },
+        Course { machines: 10_000, ground: wide, up: Some(WideUp10000), then: after_wide },
+        Course { machines: 100, ground: Ground::Fleet, up: Some(FleetUp100), then: &[(Act::Admit, FleetAdmit100)] },
         Course { machines: 50, ground: hetzner, up: Some(HetznerCreate50), then: &[(Act::Down, HetznerDelete50)] },
         Course { machines: 100, ground: hetzner, up: Some(HetznerCreate100), then: &[(Act::Down, HetznerDelete100)] },
         Course { machines: 100, ground: distant, up: Some(HetznerLatency100), then: &[] },
@@ -133,6 +225,16 @@ impl Scenario {
         self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
     }
 
+    /// How many machines it has at full size.
+    pub fn machines(self) -> usize {
+        COURSES.iter().find(|course| !course.acts(&[self]).is_empty()).map_or(0, |course| course.machines)
+    }
+
+    /// Whether the originals are measured too. The others rest on what only Herdsman has, or would take them hours.
+    pub fn is_compared(self) -> bool {
+        !(Self::Handover1000..=Self::FleetAdmit100).contains(&self)
+    }
+
     /// The most that Herdsman should take at full size, on two cores.
     pub fn target(self, metric: Metric) -> Option<f64> {
         use {Metric::*, Scenario::*};
@@ -141,14 +243,21 @@ impl Scenario {
             (Up1000, WallSeconds) => 9.0,
             (Up1000, PeakMib) => 40.0,
             (Up1000, Writes) => 8000.0,
-            (Down100 | OneDown | Restart1000, WallSeconds) => 3.0,
+            (Down100 | OneDown | Restart1000 | Handover1000, WallSeconds) => 3.0,
             (Down1000, WallSeconds) => 8.0,
             (Roll100, WallSeconds) => 32.0,
             (OneUp, WallSeconds) => 2.1,
             (Idle1000, CpuSeconds) => 0.3,
-            (Idle1000 | Restart1000, Writes) => 0.0,
+            (Idle1000 | Restart1000 | Handover1000 | WideIdle10000, Writes) => 0.0,
             (Throttled100, WallSeconds) => 54.0,
             (Throttled100, Ec2Calls) => 160.0,
+            (SharedUp50, WallSeconds) => 52.0,
+            (Commands1000, StatusSeconds | ExplainSeconds | OrphansSeconds | CheckSeconds | PreviewSeconds) => 1.0,
+            (Commands1000, ScrapeMillis) => 100.0,
+            (Drain1000, PeakMib) => 100.0,
+            (Drain1000, LaunchSeconds) => 3.0,
+            (Churn100, GrowthMib) => 2.0,
+            (WideUp10000 | WideIdle10000 | WideDown10000, PeakMib) => 250.0,
             (HetznerCreate50, HetznerCalls) => 100.0,
             (HetznerDelete50, HetznerCalls) => 150.0,
             (HetznerCreate100 | HetznerDelete100, WallSeconds) => 15.0,

@@ -54,7 +54,11 @@ impl Setting {
 pub enum End {
     /// With the times that mean anything for it.
     Done(Vec<(Metric, Duration)>),
+    /// With figures that are not all in seconds.
+    Measured(Vec<(Metric, f64)>),
     TimedOut(String),
+    /// With a flaw that the ledger cannot show.
+    Wrong(String),
 }
 
 impl End {
@@ -86,6 +90,11 @@ pub trait Arena {
     /// Does what must precede an act but is no part of it. Returns whether there was anything to do.
     async fn prepare(&self, _: Act) -> bool {
         false
+    }
+
+    /// Like [`Arena::prepare`], for what concerns the processes.
+    async fn arrange(&self, _: Act, _: &[Controller]) -> Result<bool> {
+        Ok(false)
     }
 
     async fn perform(&self, act: Act, controllers: &[Controller]) -> Result<End>;
@@ -123,7 +132,7 @@ impl<A: Arena> Trial<A> {
     pub async fn measure(&self, act: Act) -> Result<Sample> {
         let Self { arena, controllers, setting } = self;
         self.ensure_alive()?;
-        if arena.prepare(act).await {
+        if arena.prepare(act).await | arena.arrange(act, controllers).await? {
             Reading::once_quiet(arena, controllers).await?;
         }
         controllers.iter().try_for_each(forget_peak)?;
@@ -137,17 +146,20 @@ impl<A: Arena> Trial<A> {
             (End::TimedOut(_), _) | (_, Act::Idle) => Reading::take(arena, controllers)?,
             _ => Reading::once_quiet(arena, controllers).await?,
         };
-        let (times, failure) = match end {
+        let (figures, failure) = match end {
             End::TimedOut(progress) => {
-                (vec![(Metric::WallSeconds, setting.time_limit)], Some(Failure::TimedOut(progress)))
+                (vec![(Metric::WallSeconds, setting.time_limit.as_secs_f64())], Some(Failure::TimedOut(progress)))
             }
-            End::Done(times) => {
-                let flaws = flaws(&arena.expected(act), &arena.found(&arena.ledger().since(&before.cloud)).await?);
-                (times, (!flaws.is_empty()).then(|| Failure::Wrong(flaws.join("; "))))
-            }
+            End::Wrong(flaw) => (Vec::new(), Some(Failure::Wrong(flaw))),
+            End::Done(times) => (times.into_iter().map(|(metric, time)| (metric, time.as_secs_f64())).collect(), None),
+            End::Measured(figures) => (figures, None),
         };
         let mut sample = Sample { failure, ..after.since(&before) };
-        sample.figures.extend(times.into_iter().map(|(metric, time)| (metric, time.as_secs_f64())));
+        if sample.failure.is_none() {
+            let flaws = flaws(&arena.expected(act), &arena.found(&arena.ledger().since(&before.cloud)).await?);
+            sample.failure = (!flaws.is_empty()).then(|| Failure::Wrong(flaws.join("; ")));
+        }
+        sample.figures.extend(figures);
         if act == Act::Idle {
             let hourly = sample.figures[&A::CALLS] * HOUR.div_duration_f64(setting.idle_time);
             sample.figures.insert(Metric::CallsAnHour, hourly);

@@ -60,6 +60,12 @@ impl Limits {
         self
     }
 
+    /// What is left of these limits while another client takes half of every refill.
+    pub fn halved(mut self) -> Self {
+        self.0.values_mut().for_each(|rate| rate.per_second /= 2.0);
+        self
+    }
+
     /// One bucket's rate, if it is limited.
     pub fn rate(&self, bucket: Bucket) -> Option<Rate> {
         self.0.get(&bucket).copied()

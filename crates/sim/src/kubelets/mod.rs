@@ -18,6 +18,7 @@ use tokio::task::JoinSet;
 
 use kubelet::Kubelet;
 pub use kubelet::bootstrap_token;
+pub use node::manifest as node_manifest;
 
 use crate::cluster::Cluster;
 use crate::control_plane::{Access, User};

@@ -50,7 +50,7 @@ fn provider_id(instance: &Instance) -> String {
 }
 
 /// A Ready Node of about the size of a real one, most of which is its list of images.
-pub(super) fn manifest(instance: &Instance, taints: &[Value]) -> Value {
+pub fn manifest(instance: &Instance, taints: &[Value]) -> Value {
     let name = &instance.private_dns_name;
     let resources = json!({"cpu": "2", "memory": "7934440Ki", "ephemeral-storage": "50Gi", "pods": "110"});
     let image = |number: u64| {

@@ -87,7 +87,17 @@ impl Observer {
 
     /// Waits until there are exactly `count` Machines, all Running and of one class.
     pub async fn until(&mut self, count: usize, class: &str) -> Result<()> {
-        while self.machines.len() != count || !self.machines.values().all(|machine| machine.runs_as(class)) {
+        self.follow(|machines| machines.len() == count && machines.values().all(|it| it.runs_as(class))).await
+    }
+
+    /// Waits until this many of the Machines whose names have a prefix are Running in a class.
+    pub async fn until_among(&mut self, prefix: &str, count: usize, class: &str) -> Result<()> {
+        let counts = |machine: &&Machine| machine.metadata.name.starts_with(prefix) && machine.runs_as(class);
+        self.follow(|machines| machines.values().filter(counts).count() == count).await
+    }
+
+    async fn follow(&mut self, holds: impl Fn(&HashMap<String, Machine>) -> bool) -> Result<()> {
+        while !holds(&self.machines) {
             match self.events.next().await {
                 Some(Ok(WatchEvent::Added(machine) | WatchEvent::Modified(machine))) => {
                     self.machines.insert(machine.metadata.name.clone(), machine);
