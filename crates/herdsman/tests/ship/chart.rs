@@ -71,11 +71,14 @@ impl Pod {
 
 /// The API server's own admission is the judge.
 async fn assert_is_restricted(site: &Site, spec: &Value) -> Result<()> {
-    let strict = json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}});
-    site.patch(Kind::NAMESPACE, site.namespace(), strict).await;
+    let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
+    site.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "strict", "labels": labels}}))
+        .await;
     let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "trial"}, "spec": spec});
     let admit = async |pod: &Value| {
-        stdout(site.control.kubectl(&["create", "--dry-run=server", "-f", "-"], &pod.to_string()).await?)
+        stdout(
+            site.control.kubectl(&["create", "-n", "strict", "--dry-run=server", "-f", "-"], &pod.to_string()).await?,
+        )
     };
     let lax = pod.clone().with(json!({"spec": {"securityContext": null}}));
     site.eventually("the standard is in force", async || admit(&lax).await.is_err()).await;

@@ -81,8 +81,8 @@ async fn the_generated_parts_of_the_chart_and_the_repository_are_current() -> Re
     Ok(())
 }
 
-/// Has the API server check the objects whose kinds it knows, unknown fields included, and says how many those were.
-async fn validate(site: &Site, manifests: &str) -> Result<usize> {
+/// Has the API server check the objects whose kinds it knows, unknown fields included, and gives them with their defaults.
+async fn validate(site: &Site, manifests: &str) -> Result<Vec<Value>> {
     let definitions = site.list(Kind::CRD).await;
     let is_served = |object: &&Value| {
         let is_for = |it: &Value| {
@@ -94,8 +94,8 @@ async fn validate(site: &Site, manifests: &str) -> Result<usize> {
     let objects = documents(manifests)?;
     let list =
         json!({"apiVersion": "v1", "kind": "List", "items": objects.iter().filter(is_served).collect::<Vec<_>>()});
-    let create = ["create", "--dry-run=server", "--validate=strict", "-f", "-"];
-    Ok(site.kubectl(&create, &list.to_string()).await.lines().count())
+    let create = ["create", "--dry-run=server", "--validate=strict", "-o=yaml", "-f", "-"];
+    documents(&site.kubectl(&create, &list.to_string()).await)
 }
 
 #[tokio::test]
@@ -103,8 +103,9 @@ async fn every_flavour_passes_the_schemas_and_the_rules_of_admission() -> Result
     let world = hetzner_world().await?;
     for flavour in flavours()? {
         let manifests = filled(&read(&release(&format!("cluster-template-{flavour}.yaml"))))?;
-        assert!(validate(&world, &manifests).await? >= 5, "{flavour}");
-        for object in documents(&manifests)?.iter().filter(|it| it.text("/apiVersion").starts_with("infrastructure.")) {
+        let objects = validate(&world, &manifests).await?;
+        assert!(objects.len() >= 5, "{flavour}");
+        for object in objects.iter().filter(|it| it.text("/apiVersion").starts_with("infrastructure.")) {
             let verdict = judge(object.text("/kind"), object.to_string().as_bytes(), None, false)?;
             assert!(verdict.errors.is_empty() && verdict.warnings.is_empty(), "{flavour}: {verdict:?}");
         }
@@ -139,7 +140,7 @@ async fn the_real_clusterctl_reads_the_repository_from_a_folder() -> Result<()> 
         let namespace = world.namespace();
         let generate = format!("generate cluster example --flavor={flavour} --target-namespace={namespace}");
         let manifests = clusterctl(&generate).await?;
-        assert!(validate(&world, &manifests).await? >= 8, "{flavour}");
+        assert!(validate(&world, &manifests).await?.len() >= 8, "{flavour}");
         assert!(manifests.contains(r#"version=$(echo "$1" | tr -d v)"#), "the script's own variables stay");
     }
     // Last, because nothing answers its webhooks.
