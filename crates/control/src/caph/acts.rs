@@ -5,9 +5,10 @@ use std::sync::atomic::Ordering;
 
 use herdsman_api::Object;
 use herdsman_api::caph::HetznerCluster;
-use herdsman_cloud::Authority;
+use herdsman_cloud::{Authority, Project};
 use herdsman_plan::caph::Attempts;
 use herdsman_plan::fence::{Act, Clearance};
+use herdsman_plan::hcloud::Change;
 use herdsman_plan::machine::Failure;
 use herdsman_plan::vm::{CloudError, Fault};
 use jiff::Timestamp;
@@ -77,13 +78,19 @@ impl Mandate {
         }
     }
 
-    /// The same for a change that rests on a read, which counts as fresh until a time.
-    pub async fn confirm_until(&self, stale_at: Timestamp) -> Result<Authority, CloudError> {
+    /// Makes a change that rests on a read, and gives it back.
+    pub async fn apply(
+        self,
+        api: Arc<Project>,
+        change: Box<Change>,
+        stale_at: Timestamp,
+    ) -> Result<Box<Change>, CloudError> {
         let authority = self.confirm().await?;
-        Ok(Arc::new(move || Timestamp::now() < stale_at && authority()))
+        let while_fresh: Authority = Arc::new(move || Timestamp::now() < stale_at && authority());
+        api.apply(&change, &while_fresh).await.map(|()| change)
     }
 
-    /// The same for a destructive act, whose evidence is left before the request.
+    /// The authority for a destructive act, whose evidence is left before the request.
     pub async fn confirm_act<A: Act>(&self, clearance: &Clearance<A>) -> Result<Authority, CloudError> {
         let authority = self.confirm().await?;
         self.shared.counts.record_act(&self.shared.recorder, &self.subject, clearance);

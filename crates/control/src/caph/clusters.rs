@@ -115,7 +115,7 @@ impl Engine {
         let took_over_server = world.servers_of(site).any(|it| {
             sighting(it.vm_id()).and_then(|seen| seen.listed()).is_some_and(|vm| {
                 vm.claim == Some(Claim::of(&it.metadata))
-                    && vm.launched_at <= it.metadata.created()
+                    && vm.launched_at < it.metadata.created()
                     && vm.server.as_ref().is_some_and(|server| is_marked(&server.labels, site))
             })
         });
@@ -141,10 +141,12 @@ impl Engine {
         let api = self.project_of(site).ok()?.link.api.clone();
         match call {
             ClusterCall::Change(_, change, stale_at) => {
-                let work = async move { api.apply(&change, &mandate.confirm_until(stale_at).await?).await };
-                // Another check or target may be just what the workload cluster was waiting for.
-                self.run_call(site, step, work, |engine, uid, ()| {
-                    engine.edit_site(uid, |memo| memo.attempts.hasten(Step::AskReady))
+                self.run_call(site, step, mandate.apply(api, change, stale_at), move |engine, uid, change| {
+                    engine.edit_site(uid, |memo| {
+                        memo.echoes.entry(step).or_default().note(change, Timestamp::now());
+                        // Another check or target may be just what the workload cluster was waiting for.
+                        memo.attempts.hasten(Step::AskReady);
+                    });
                 });
             }
             ClusterCall::Remove(_, resource, clearance) => {

@@ -21,7 +21,7 @@ impl Engine {
             !server.metadata.is_deleting() && lineage.is_some_and(|it| world.is_active(&server.metadata, it.cluster))
         };
         let servers = world.machines_booting_from(&secret.metadata).filter_map(|machine| world.server_of(machine));
-        let owners = servers.filter(is_active).filter(|_| is_generated).map(Object::as_owner).collect();
+        let owners = servers.take_while(|_| is_generated).filter(is_active).map(Object::as_owner).collect();
         let ties = world.sites_in(&secret.metadata.namespace).map(|site| (site, self.tie(site, &secret, is_generated)));
         let write = plan_secret(&secret, ties, owners)?;
         self.write_any(key, &Subject::of(&*secret), write, None);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use herdsman_api::Object;
 use herdsman_api::caph::{HCloudMachine, HetznerCluster, KeyPairReference};
 use herdsman_cloud::{Provider, Shell, SshKey, SshTimeouts};
-use herdsman_plan::caph::server::{ServerCall, ServerMemo, ServerStep, ServerView, plan_server};
+use herdsman_plan::caph::server::{ServerCall, ServerMemo, ServerStep, ServerView, plan_server, plan_stranded};
 use herdsman_plan::caph::{Attempts, Call, Lineage};
 use herdsman_plan::hcloud::NewServer;
 use herdsman_plan::machine::{Backoff, Failure};
@@ -56,7 +56,13 @@ impl Known {
 impl Engine {
     pub fn plan_server(&mut self, key: &Key, now: Timestamp) -> Option<()> {
         let machine = self.world.servers.get(&key.name)?.clone();
-        let lineage = self.world.lineage(&machine.metadata)?;
+        let Some(lineage) = self.world.lineage(&machine.metadata) else {
+            let plan = plan_stranded(&machine, now);
+            return self
+                .world
+                .is_active(&machine.metadata, None)
+                .then(|| drop(self.carry_out(key, &*machine, None, plan, now)));
+        };
         let tracked = self.servers.get_mut(&machine.metadata.uid)?;
         let is_paused = !self.world.is_active(&machine.metadata, lineage.cluster);
         if std::mem::replace(&mut tracked.is_paused, is_paused) {
@@ -142,8 +148,11 @@ impl Engine {
                 );
             }
             ServerCall::Change(change, stale_at) => {
-                let work = async move { api.apply(&change, &mandate.confirm_until(stale_at).await?).await };
-                self.run_call(machine, step, work, |_, _, ()| {});
+                self.run_call(machine, step, mandate.apply(api, change, stale_at), |engine, uid, change| {
+                    if let Some(tracked) = engine.servers.get_mut(uid) {
+                        tracked.memo.echo.note(change, Timestamp::now());
+                    }
+                });
             }
             ServerCall::ShutDown(clearance) => {
                 let work = async move {

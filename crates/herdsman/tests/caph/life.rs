@@ -110,6 +110,9 @@ async fn a_server_that_stays_off_is_started_and_one_that_ignores_a_shutdown_stil
     world.create_machine(worker("drowsy")).await;
     world.until_condition(SERVER, "drowsy", Style::Old, "ServerProvisioned", "ServerOff").await;
     let id = world.hcloud.server_named("drowsy").unwrap().id;
+    listings(&world, 4).await;
+    let attempts: Vec<_> = world.hcloud.ledger().calls_to(Operation::PowerOn).map(|call| call.time).collect();
+    assert!(attempts.windows(2).all(|pair| pair[1].duration_since(pair[0]).as_millis() >= 500), "{attempts:?}");
     world.hcloud.edit_server(id, |server| server.quirks.stays_off = false);
     world.until_ready(SERVER, "drowsy").await;
 
@@ -190,5 +193,24 @@ async fn what_the_original_made_is_taken_over_in_place() -> Result<()> {
     assert_eq!(writes, [Operation::UpdatePlacementGroup, Operation::UpdateServer, Operation::UpdateBalancer]);
     delete_cluster(&world, CLUSTER).await;
     assert_cloud_is_empty(&world);
+    Ok(())
+}
+
+#[tokio::test]
+async fn under_the_originals_file_name_it_takes_its_flags_and_its_lease() -> Result<()> {
+    const LEASE: &str = "hetzner.cluster.x-k8s.io";
+    let (world, folder) = (HetznerWorld::start(config()).await?, tempfile::tempdir()?);
+    std::os::unix::fs::symlink(BIN, folder.path().join("manager"))?;
+    let flags = "--leader-elect=true --hetznercluster-concurrency 5 --hcloudmachine-concurrency=20 --sync-period=3m \
+        --hetznerbaremetalmachine-concurrency=2 --hetznerbaremetalhost-concurrency=2 --rate-limit=5m --log-level=debug \
+        --debug-hcloud-api-calls --disable-csr-approval=false --skip-crd-migration-phases=CleanupManagedFields --watch-filter=";
+    let controller =
+        world.start_controller(world.controller(folder.path().join("manager"), &[]).flags(flags.split_whitespace()))?;
+    ready_cluster(&world, blue()).await;
+    let lease = world.get(Kind::LEASE, LEASE).await;
+    assert_eq!(balancer(&world).labels["herdsman/owner"], lease.text("/metadata/uid"));
+    assert!(!lease.text("/spec/holderIdentity").is_empty());
+    assert!(controller.terminate().await.success());
+    assert!(controller.log().text().lines().all(|line| serde_json::from_str::<Value>(line).is_ok()));
     Ok(())
 }

@@ -10,6 +10,7 @@ mod ownership;
 mod peers;
 mod readiness;
 mod remediation;
+mod rescue;
 mod rig;
 mod silence;
 mod stand_in;

@@ -72,12 +72,32 @@ async fn a_cluster_of_the_same_name_elsewhere_is_a_clash_and_takes_nothing_with_
 
     // Nor is what merely has the name, or the label and no claim, taken without more to go on.
     let unclaimed =
-        Network { labels: labels([("caph-cluster-red", "owned")]), ..Network::new("red", "127.0.64.0/18".parse()?) };
+        Network { labels: labels([("caph-cluster-red", "owned")]), ..Network::new("red", "127.0.64.0/24".parse()?) };
     let id = world.hcloud.plant_network(unclaimed);
     world.create_cluster(with_network(ClusterManifests::new("red"))).await;
     until_waiting(&world, SITE, "red", "NameClash").await;
     world.patch(SITE, "red", json!({"metadata": {"annotations": {"herdsman/take-over": "true"}}})).await;
     assert_eq!(world.until_ready(SITE, "red").await["status"]["networkStatus"]["id"], id);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_cluster_of_the_same_name_that_wants_other_things_deletes_only_its_own() -> Result<()> {
+    let (world, _controller) = start(&[]).await?;
+    let without_balancer =
+        json!({"controlPlaneLoadBalancer": {"enabled": false}, "controlPlaneEndpoint": {"host": "api.test"}});
+    ready_cluster(&world, with_network(blue()).spec(without_balancer)).await;
+    world.until_condition(SITE, CLUSTER, Style::New, "PlacementGroupsSynced", "True").await;
+    until_a_later_second(&world).await;
+
+    let other = world.second_namespace().await?;
+    other.start_controller(caph(&other, &[]))?;
+    ready_cluster(&other, blue().spec(json!({"hcloudPlacementGroups": [{"name": "planes"}]}))).await;
+    listings(&other, 2).await;
+    until_waiting(&other, SITE, CLUSTER, "NameClash").await;
+    delete_cluster(&other, CLUSTER).await;
+    let cloud = &world.hcloud;
+    assert_eq!([cloud.balancers().len(), cloud.networks().len(), cloud.placement_groups().len()], [0, 1, 1]);
     Ok(())
 }
 

@@ -6,6 +6,7 @@ pub mod admission;
 mod attempts;
 pub mod cluster;
 pub mod conditions;
+mod echo;
 mod holdings;
 mod lineage;
 pub mod metal;
@@ -19,6 +20,7 @@ pub mod signing;
 pub mod template;
 
 pub use attempts::{Attempts, Call};
+pub use echo::Echo;
 use herdsman_api::caph::{
     HCloudMachine, HCloudMachineTemplate, HCloudRemediation, HetznerBareMetalHost, HetznerBareMetalMachine,
     HetznerBareMetalRemediation, HetznerCluster,

@@ -44,6 +44,11 @@ pub fn scatter(text: &str) -> usize {
     Sha256::digest(text).iter().take(3).fold(0, |number, &byte| number << 8 | usize::from(byte))
 }
 
+/// The name at Hetzner of a cluster's placement group.
+pub fn group_name(site: &HetznerCluster, short_name: &str) -> String {
+    format!("{}-{short_name}", site.name())
+}
+
 /// The name for a new balancer. It is always the same, so a creation whose answer was lost cannot be repeated.
 pub fn balancer_name(site: &HetznerCluster) -> String {
     format!("{}-kube-apiserver-{:05x}", site.name(), scatter(&site.metadata.uid) >> 4)

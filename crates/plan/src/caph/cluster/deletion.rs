@@ -71,7 +71,9 @@ impl Draft<'_> {
             return;
         };
         self.follow(Resource::Balancer, None);
-        if let Some(balancer) = self.holdings.balancer(status.id).filter(|it| self.is_entitled_to(&it.identity)) {
+        if let Some(balancer) =
+            self.holdings.balancer(status.id).filter(|it| self.is_entitled_to(Resource::Balancer, &it.identity))
+        {
             self.keep_targets(balancer);
         }
     }
@@ -84,7 +86,7 @@ impl Draft<'_> {
         for (step, resource) in steps {
             // A network cannot go while the balancer is in it.
             let may_begin = is_clear || resource != Resource::Network;
-            let own = self.marked().find(|&(kind, it)| kind == resource && self.is_entitled_to(it));
+            let own = self.marked().find(|&(kind, it)| kind == resource && self.is_entitled_to(kind, it));
             is_clear &= self.fresh_listing(step).is_some() && own.is_none();
             let Some((_, identity)) = own.filter(|_| may_begin) else { continue };
             let is_brought = resource == Resource::Balancer && !self.view.site.spec.balancer.name.is_empty();

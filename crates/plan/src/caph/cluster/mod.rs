@@ -171,7 +171,8 @@ impl Draft<'_> {
 
     /// Makes a change on the strength of a fresh listing, and says what is wrong with such changes.
     fn change(&mut self, step: Step, change: Change) -> Option<Reason> {
-        if let Some(listed_at) = self.fresh_listing(step) {
+        let due = self.view.memo.echoes.get(&step).map(|echo| echo.due(&change)).unwrap_or_default();
+        if let Some(listed_at) = self.fresh_listing(step).filter(|_| self.sheet.reached(due)) {
             self.sheet.call(ClusterCall::Change(step, Box::new(change), after(listed_at, FRESH)));
         }
         self.sheet.trouble(step)

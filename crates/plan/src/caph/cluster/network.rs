@@ -6,6 +6,7 @@ use herdsman_api::{Object, StringMap};
 use super::ownership::clash;
 use super::{Draft, Step};
 use crate::caph::conditions::{Aspect, Words};
+use crate::caph::naming::group_name;
 use crate::hcloud::{Change, Group, Network, Resource};
 use crate::reason::Reason;
 
@@ -80,7 +81,7 @@ impl<'a> Draft<'a> {
             self.follow(Resource::Group, None);
         }
         let Some(listed) = &self.holdings.groups else { return };
-        let full_name = |short: &str| format!("{}-{short}", site.name());
+        let full_name = |short: &str| group_name(site, short);
         let (mut found, mut troubles) = (Vec::new(), Vec::new());
         for wanted in &site.spec.placement_groups {
             match self.find_group(&listed.saw, full_name(&wanted.name)) {
@@ -96,7 +97,7 @@ impl<'a> Draft<'a> {
         let is_wanted = |name: &str| site.spec.placement_groups.iter().any(|wanted| full_name(&wanted.name) == name);
         let mut groups = listed.saw.iter().map(|group| &group.identity);
         if let Some(surplus) =
-            groups.find(|it| !is_wanted(&it.name) && self.is_candidate(it) && self.is_entitled_to(it))
+            groups.find(|it| !is_wanted(&it.name) && self.is_candidate(it) && self.is_entitled_to(Resource::Group, it))
         {
             troubles.push(self.remove(Step::RemoveGroup, Resource::Group, surplus, "the spec no longer lists it"));
         }

@@ -1,11 +1,13 @@
 //! Which balancers, networks and placement groups are a cluster's own. Its name alone proves nothing.
 
+use std::net::IpAddr;
+
 use herdsman_api::caph::keys::annotation;
 use herdsman_api::{StringMap, keys};
 
 use super::{Draft, Step};
 use crate::Event;
-use crate::caph::naming::{claimed, is_marked};
+use crate::caph::naming::{balancer_name, claimed, group_name, is_marked};
 use crate::hcloud::{Change, Identity, Resource};
 use crate::reason::{Cause, Reason};
 use crate::vm::Claim;
@@ -57,22 +59,29 @@ impl<'a> Draft<'a> {
     fn is_same_cluster(&self) -> bool {
         let site = self.view.site;
         let host = site.spec.control_plane_endpoint.as_ref().and_then(|endpoint| endpoint.host.parse().ok());
-        let is_endpoint = |id| {
-            let balancer = self.holdings.balancer(id);
-            let addresses = balancer.map(|it| [it.ipv4.map(std::net::IpAddr::V4), it.ipv6.map(std::net::IpAddr::V6)]);
+        // A balancer that this very object has made says nothing about what was there before it.
+        let is_endpoint = |it: &Identity| {
+            let balancer = self.holdings.balancer(it.id).filter(|_| it.name != balancer_name(site));
+            let addresses = balancer.map(|it| [it.ipv4.map(IpAddr::V4), it.ipv6.map(IpAddr::V6)]);
             host.is_some() && addresses.is_some_and(|addresses| addresses.contains(&host))
         };
         self.view.took_over_server
             || site.metadata.annotation(annotation::TAKE_OVER) == Some("true")
-            || self.marked().any(|(resource, it)| {
-                self.is_in_status(resource, it.id) || (resource == Resource::Balancer && is_endpoint(it.id))
-            })
+            || self.marked().any(|(resource, it)| resource == Resource::Balancer && is_endpoint(it))
     }
 
-    /// Whether the cluster may treat something with its label as its own.
-    pub(super) fn is_entitled_to(&self, identity: &Identity) -> bool {
-        let (claim, own) = (identity.claim(), Some(Claim::of(&self.view.site.metadata)));
-        claim == own || (claim < own && self.is_same_cluster())
+    /// Whether the cluster may treat something with its label as its own. It takes over only what it has a use for.
+    pub(super) fn is_entitled_to(&self, resource: Resource, identity: &Identity) -> bool {
+        let site = self.view.site;
+        let is_called_for = match resource {
+            Resource::Balancer => site.spec.balancer.enabled,
+            Resource::Network => site.spec.network.enabled,
+            Resource::Group => site.spec.placement_groups.iter().any(|it| group_name(site, &it.name) == identity.name),
+            Resource::Server => false,
+        };
+        let (claim, own) = (identity.claim(), Some(Claim::of(&site.metadata)));
+        let is_inherited = || self.is_in_status(resource, identity.id) || (is_called_for && self.is_same_cluster());
+        claim == own || (claim < own && is_inherited())
     }
 
     pub(super) fn own_labels(&self, labels: StringMap) -> StringMap {
@@ -81,7 +90,7 @@ impl<'a> Draft<'a> {
 
     /// Makes sure that something with the cluster's label bears its claim.
     pub(super) fn own(&mut self, step: Step, resource: Resource, identity: &Identity) -> Result<(), Unowned> {
-        if !self.is_entitled_to(identity) {
+        if !self.is_entitled_to(resource, identity) {
             let whose = identity.claim().map_or("no claim".into(), |claim| format!("the claim {claim}"));
             return Err(Unowned::Clash(clash(resource, identity, &format!("bears this cluster's label and {whose}"))));
         }

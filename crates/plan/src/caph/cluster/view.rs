@@ -1,5 +1,6 @@
 //! What the planner of a HetznerCluster sees, and what it can ask for.
 
+use std::collections::BTreeMap;
 use std::net::IpAddr;
 
 use herdsman_api::caph::HetznerCluster;
@@ -8,7 +9,7 @@ use herdsman_api::core::Secret;
 use jiff::Timestamp;
 
 use super::{Member, Search, WorkloadSecret};
-use crate::caph::{Attempts, Call, Holdings, Settings};
+use crate::caph::{Attempts, Call, Echo, Holdings, Settings};
 use crate::fence::{Clearance, Remove};
 use crate::hcloud::{Answer, Change, Check, Resource};
 use crate::reason::Reason;
@@ -51,6 +52,8 @@ pub struct ClusterView<'a> {
 pub struct ClusterMemo {
     /// How its calls have gone.
     pub attempts: Attempts<Step>,
+    /// The last change of each step.
+    pub echoes: BTreeMap<Step, Echo>,
     /// How the targets have answered a check that is wanted.
     pub tried: Option<Look<(Check, Vec<Answer>)>>,
     /// The status with which the default check last passed through the balancer.

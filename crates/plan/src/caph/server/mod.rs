@@ -13,9 +13,9 @@ use jiff::Timestamp;
 pub use view::{ServerCall, ServerMemo, ServerStep, ServerView};
 
 use super::conditions::{Aspect, TOKEN, Words};
-use super::{Action, Holdings, Plan, Sheet};
+use super::{Action, Attempts, Holdings, Plan, Sheet};
 use crate::hcloud::Resource;
-use crate::reason::Reason;
+use crate::reason::{Cause, Reason};
 
 const BOOTSTRAP: Aspect = Aspect::new("BootstrapReady", "", "");
 const CREATED: Aspect = Aspect::new("ServerCreateSucceeded", "ServerCreated", "Created");
@@ -45,6 +45,18 @@ pub fn plan_server(view: &ServerView, now: Timestamp) -> Plan<ServerCall> {
     let waiting = sheet.plan.reason.clone().filter(|_| !is_serving);
     let aspects = [TOKEN, BOOTSTRAP, CREATED, PROVISIONED, AVAILABLE];
     sheet.board().summarise(&aspects[usize::from(is_serving)..], waiting.as_ref());
+    sheet.finish()
+}
+
+/// Says why a deletion cannot go on, for a machine whose HetznerCluster has been removed by force.
+pub fn plan_stranded(stored: &HCloudMachine, now: Timestamp) -> Plan<ServerCall> {
+    let attempts = Attempts::default();
+    let mut sheet = Sheet::new(stored, &attempts, now);
+    if !sheet.is_held() || !stored.metadata.is_deleting() {
+        return sheet.plan;
+    }
+    let why = "its HetznerCluster is gone. Restore that, or delete the server by hand and remove this finalizer";
+    sheet.wait(Reason::new(Cause::SecretUnusable, why));
     sheet.finish()
 }
 

@@ -63,6 +63,7 @@ impl<'a> Draft<'a> {
         let is_current =
             |at: &Timestamp| fence::is_fresh(*at, self.sheet.now) && Some(*at) >= attempts.ended_at(ServerStep::Change);
         match self.view.sighting.map(|seen| seen.at).filter(is_current) {
+            Some(_) if !self.sheet.reached(self.view.memo.echo.due(&change)) => None,
             Some(at) => self.sheet.call(ServerCall::Change(Box::new(change), after(at, FRESH))),
             None => self.read(&vm.id).or_else(|| self.sheet.trouble(ServerStep::Change)),
         }

@@ -1,10 +1,12 @@
 //! What the planner of an HCloudMachine sees, and what it can ask for.
 
+use std::collections::BTreeMap;
+
 use herdsman_api::caph::{HCloudMachine, SshKey};
 use herdsman_api::core::Secret;
 use jiff::Timestamp;
 
-use crate::caph::{Attempts, Call, Holdings, Lineage, Settings};
+use crate::caph::{Attempts, Call, Echo, Holdings, Lineage, Settings};
 use crate::fence::{Clearance, PowerOff, Reset, Terminate, Wipe};
 use crate::hcloud::{Change, NewServer};
 use crate::machine::Backoff;
@@ -26,7 +28,7 @@ pub struct ServerView<'a> {
     /// What reads have shown of the server that it names, or else of the one that has its name.
     pub sighting: Option<&'a Sighting>,
     /// How creations of a server type in a location have been failing for want of capacity or quota.
-    pub sold_out: &'a std::collections::BTreeMap<(String, String), Backoff>,
+    pub sold_out: &'a BTreeMap<(String, String), Backoff>,
     /// The Secret with the cluster's credentials.
     pub credentials: Option<&'a Secret>,
     /// The Secret with its user data.
@@ -46,6 +48,8 @@ pub struct ServerView<'a> {
 pub struct ServerMemo {
     /// How its calls have gone.
     pub attempts: Attempts<ServerStep>,
+    /// The last change to its server.
+    pub echo: Echo,
     /// The keys that its server was created with.
     pub ssh_keys: Vec<SshKey>,
     /// What its rescue system last said.
