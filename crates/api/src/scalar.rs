@@ -68,12 +68,19 @@ impl Quantity {
         self == other || self.thousandths().is_some_and(|amount| Some(amount) == other.thousandths())
     }
 
+    /// Whether the API server takes it for an amount.
+    pub fn is_valid(&self) -> bool {
+        self.thousandths().is_some()
+    }
+
     /// Rounded up, as the API server stores it.
     fn thousandths(&self) -> Option<f64> {
         let text = self.0.to_string();
         let (digits, suffix) = text.split_at(text.trim_end_matches(char::is_alphabetic).len());
-        let power = |unit: &str| "num kMGTPE".find(unit).and_then(|at| i32::try_from(at).ok());
+        let power =
+            |unit: &str| "num kMGTPE".find(unit).filter(|_| unit.len() == 1).and_then(|at| i32::try_from(at).ok());
         let factor = match suffix.strip_suffix('i') {
+            Some(unit) if unit.contains(char::is_lowercase) => return None,
             Some(unit) => 1024_f64.powi(power(&unit.replace('K', "k"))? - 3),
             None if suffix.is_empty() => 1.0,
             None => 1000_f64.powi(power(suffix)? - 3),

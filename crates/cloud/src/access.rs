@@ -43,7 +43,7 @@ impl Access {
                 let login = hcloud::Login::new("Secret key token", secret.get("token"))?;
                 Ok(Self { login: Login::HCloud(login), scope: hcloud::scope(&spec)? })
             }
-            other => Err(Invalid::new("provider", format!("must be AWS or HCloud, not {other:?}"))),
+            other => Err(unknown_provider(other)),
         }
     }
 
@@ -95,6 +95,10 @@ impl fmt::Display for Scope {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.keys.join(", "))
     }
+}
+
+pub(crate) fn unknown_provider(name: &str) -> Invalid {
+    Invalid::new("provider", format!("must be AWS or HCloud, not {name:?}"))
 }
 
 pub(crate) fn provider_spec(class: &MachineClass) -> Field<'_> {

@@ -37,6 +37,10 @@ impl<'a> Field<'a> {
         Self { path, value: value.filter(|value| !value.is_null()) }
     }
 
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
     pub fn is_set(&self) -> bool {
         self.value.is_some()
     }
@@ -59,6 +63,7 @@ impl<'a> Field<'a> {
 
     /// A member of an object. Of several spellings the last one counts.
     pub fn get(&self, key: &str) -> Result<Self, Invalid> {
+        debug_assert!(crate::review::is_listed(&self.path, key), "{}.{key} would be reported as unknown", self.path);
         let member = self.members()?.filter(|(name, _)| name.eq_ignore_ascii_case(key)).last();
         Ok(Self::new(format!("{}.{key}", self.path), member.map(|(_, value)| value)))
     }

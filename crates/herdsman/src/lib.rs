@@ -1,5 +1,6 @@
 //! Herdsman's command line.
 
+mod check;
 mod flags;
 mod logging;
 mod people;
@@ -34,6 +35,8 @@ enum Command {
     Caph(Box<CaphFlags>),
     #[command(flatten)]
     People(people::Command),
+    /// Check manifests of either API offline, with the rules of the API server and the controller
+    Check(check::Flags),
     /// Print the CustomResourceDefinitions, for kubectl apply
     Crds {
         /// Whose kinds to print
@@ -107,6 +110,7 @@ async fn run(command: Command) -> anyhow::Result<()> {
             clap_complete::generate(shell, &mut command_line(), "herdsman", &mut script);
             Ok(std::io::stdout().write_all(&script)?)
         }
+        Command::Check(flags) => check::run(&flags),
         Command::Crds { api: Api::Mcm } => Ok(std::io::stdout().write_all(crds()?.as_bytes())?),
         Command::Crds { api: Api::Caph } => Ok(std::io::stdout().write_all(caph_crds()?.as_bytes())?),
     }

@@ -53,7 +53,7 @@ impl Login {
 }
 
 /// The region becomes part of a host name, so it must be words and a number and nothing else.
-fn region<'a>(field: &Field<'a>) -> Result<&'a str, Invalid> {
+pub(crate) fn region<'a>(field: &Field<'a>) -> Result<&'a str, Invalid> {
     let region = field.required_text()?;
     let made_of = |part: &str, allowed: fn(&u8) -> bool| !part.is_empty() && part.as_bytes().iter().all(allowed);
     let well_formed = region.rsplit_once('-').is_some_and(|(words, number)| {

@@ -21,7 +21,8 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 
-use self::page::{Page, printable};
+use self::page::Page;
+pub use self::page::{count, printable};
 
 /// A command that needs only a kubeconfig.
 #[derive(Subcommand)]
@@ -55,7 +56,7 @@ impl Command {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Format {
+pub enum Format {
     Text,
     Json,
 }
@@ -118,7 +119,7 @@ impl Format {
 }
 
 /// JSON escapes only some control characters, and `jq -r` would bring those back.
-fn json(report: &impl Serialize) -> serde_json::Result<String> {
+pub fn json(report: &impl Serialize) -> serde_json::Result<String> {
     fn clean(value: &mut Value) {
         match value {
             Value::String(text) => *text = printable(text),

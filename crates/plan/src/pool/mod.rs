@@ -23,6 +23,7 @@ pub use replacement::{Replacement, replacements};
 pub use report::{cause_named, cause_of, condition, problem_noted_on, without_summary};
 pub use set::plan_set;
 pub use template::is_same as is_same_template;
+pub use validate::{check_deployment, set as check_set};
 pub use view::{DeploymentView, PoolSettings, SetMembers, SetView};
 
 /// The annotations in which the pool planners keep what must survive a restart.

@@ -46,8 +46,14 @@ impl Pace {
     }
 }
 
-pub(super) fn set(set: &MachineSet) -> Result<(), Reason> {
+/// Whether a set is valid.
+pub fn set(set: &MachineSet) -> Result<(), Reason> {
     pool(&set.metadata, set.spec.replicas, &set.spec.selector, &set.spec.template)
+}
+
+/// Whether a deployment is valid for a controller that has a target cluster.
+pub fn check_deployment(object: &MachineDeployment) -> Result<(), Reason> {
+    deployment(object, &PoolSettings { has_target: true, ..PoolSettings::default() }).map(drop)
 }
 
 pub(super) fn deployment(deployment: &MachineDeployment, settings: &PoolSettings) -> Result<Pace, Reason> {

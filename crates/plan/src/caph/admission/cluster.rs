@@ -16,6 +16,11 @@ impl Rules for HetznerCluster {
         essentials(self, verdict);
         zones(&self.spec, verdict);
         listen_ports(&self.spec, verdict);
+        if self.spec.balancer.health_check.as_ref().is_some_and(|check| check.protocol == "tcp") {
+            let problem =
+                "tcp, its default, also passes an API server that is not ready; use https, with the path /readyz";
+            verdict.warn("spec.controlPlaneLoadBalancer.healthCheck.protocol", problem);
+        }
     }
 
     fn check_new(&self, verdict: &mut Verdict) {

@@ -26,6 +26,14 @@ pub struct Remark {
     pub problem: String,
 }
 
+impl Remark {
+    /// Reads `field: problem`, the form of an object's flaw and of [`Reason::invalid`].
+    pub fn parse(text: &str) -> Self {
+        let (field, problem) = text.split_once(": ").unwrap_or(("spec", text));
+        Self { field: field.into(), problem: problem.into() }
+    }
+}
+
 impl fmt::Display for Remark {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.field, self.problem)
@@ -116,10 +124,7 @@ pub fn update<T: Rules>(new: &T, old: &T, is_dry_run: bool) -> Verdict {
 fn state<T: Rules>(object: &T) -> Verdict {
     let mut verdict = Verdict::default();
     match &object.meta().flaw {
-        Some(flaw) => {
-            let (field, problem) = flaw.split_once(": ").unwrap_or(("spec", flaw));
-            verdict.refuse(field, problem);
-        }
+        Some(flaw) => verdict.errors.push(Remark::parse(flaw)),
         None => object.check(&mut verdict),
     }
     verdict
