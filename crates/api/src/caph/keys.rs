@@ -6,6 +6,8 @@ pub mod label {
     pub const CLUSTER_NAME: &str = "cluster.x-k8s.io/cluster-name";
     /// On a Machine: it runs a control plane.
     pub const CONTROL_PLANE: &str = "cluster.x-k8s.io/control-plane";
+    /// The name of the MachineDeployment that a machine belongs to.
+    pub const DEPLOYMENT_NAME: &str = "cluster.x-k8s.io/deployment-name";
     /// Assigns an object to the controller that has the same `--watch-filter`.
     pub const WATCH_FILTER: &str = "cluster.x-k8s.io/watch-filter";
 }

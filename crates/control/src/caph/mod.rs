@@ -33,7 +33,9 @@ use tokio::task::JoinSet;
 
 use self::engine::{Engine, Shared};
 pub use self::preview::preview;
+pub(crate) use self::projects::access_of;
 use self::webhook::WebhookOptions;
+pub(crate) use self::world::kubeconfig_name;
 use crate::cluster::{Cluster, Source};
 use crate::engine::{Error, Letters, Mailbox, wind_down};
 use crate::gate::Gate;

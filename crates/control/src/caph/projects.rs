@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use herdsman_api::caph::HetznerCluster;
+use herdsman_api::core::Secret;
 use herdsman_cloud::{Access, Inventory, Project, Provider};
 use herdsman_plan::caph::Holdings;
 use herdsman_plan::caph::naming::CLUSTER_LABEL_PREFIX;
@@ -86,12 +87,7 @@ impl Engine {
     }
 
     fn access_of(&self, site: &HetznerCluster) -> Result<Access, Reason> {
-        let (name, key) = (&site.spec.credentials.name, &site.spec.credentials.key.hcloud_token);
-        let unusable =
-            |problem: String| Reason::new(Cause::SecretUnusable, format!("spec.hetznerSecretRef: {problem}"));
-        let secret = self.world.credentials_of(site).ok_or_else(|| unusable(format!("there is no Secret {name:?}")))?;
-        let token = secret.data.get(key).ok_or_else(|| unusable(format!("Secret {name:?} has no key {key:?}")))?;
-        Access::hcloud(token).map_err(|invalid| unusable(format!("key {key:?} of Secret {name:?} {}", invalid.problem)))
+        access_of(site, self.world.credentials_of(site))
     }
 
     pub fn drop_unused_projects(&mut self) {
@@ -228,4 +224,13 @@ async fn list(link: Link, resource: Resource) -> Result<Listed, CloudError> {
         Resource::Network => Listed::Networks(link.api.networks().await?),
         Resource::Group => Listed::Groups(link.api.groups().await?),
     })
+}
+
+/// The way into a cluster's Cloud project, from the Secret with its credentials.
+pub fn access_of(site: &HetznerCluster, secret: Option<&Secret>) -> Result<Access, Reason> {
+    let (name, key) = (&site.spec.credentials.name, &site.spec.credentials.key.hcloud_token);
+    let unusable = |problem: String| Reason::new(Cause::SecretUnusable, format!("spec.hetznerSecretRef: {problem}"));
+    let secret = secret.ok_or_else(|| unusable(format!("there is no Secret {name:?}")))?;
+    let token = secret.data.get(key).ok_or_else(|| unusable(format!("Secret {name:?} has no key {key:?}")))?;
+    Access::hcloud(token).map_err(|invalid| unusable(format!("key {key:?} of Secret {name:?} {}", invalid.problem)))
 }

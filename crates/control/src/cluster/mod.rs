@@ -175,6 +175,17 @@ impl Cluster {
         self.call(Method::GET, "/readyz", None).await.map(drop)
     }
 
+    /// Whether a kind is installed. Anyone may ask that, even without the right to read it.
+    pub async fn serves(&self, kind: Kind) -> Result<bool, ApiError> {
+        match self.call(Method::GET, &format!("/apis/{}", kind.api_version), None).await {
+            Err(error) if error.is(StatusCode::NOT_FOUND) => Ok(false),
+            body => {
+                let group: Value = serde_json::from_slice(&body?)?;
+                Ok(group["resources"].as_array().into_iter().flatten().any(|it| it["name"] == kind.plural))
+            }
+        }
+    }
+
     /// Creates an object.
     pub async fn create<T: Object>(&self, object: &T) -> Result<T, ApiError> {
         let path = path(T::KIND, &object.meta().namespace, &[]);

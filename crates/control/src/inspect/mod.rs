@@ -1,6 +1,7 @@
 //! The reads and the one destructive act behind the commands for people. None of it needs a running controller.
 
 mod cloud;
+mod project;
 mod removal;
 mod snapshot;
 mod strays;
@@ -12,7 +13,7 @@ use herdsman_plan::vm::CloudError;
 use http::StatusCode;
 
 pub use self::removal::{Condemned, Progress};
-pub use self::snapshot::{Live, Snapshot};
+pub use self::snapshot::{Hetzner, Live, Snapshot};
 pub use self::strays::{NodeSight, Stray};
 pub use self::survey::{Survey, Unsearched};
 use crate::cluster::{ApiError, Cluster, ConnectError, Filter, Listing, Source};
@@ -36,7 +37,7 @@ pub enum Error {
     Connect(&'static str, ConnectError),
     /// The cluster does not serve a kind.
     #[error(
-        "this cluster has no {0}: check --context, or install the definitions with: herdsman crds | kubectl apply -f -"
+        "this cluster has no {0}: check --context, or install the definitions with: herdsman crds [mcm|caph] | kubectl apply -f -"
     )]
     NoDefinition(&'static str),
     /// A request to Kubernetes failed.
@@ -54,6 +55,10 @@ impl Error {
     fn of(verb: &str, what: &str) -> impl FnOnce(ApiError) -> Self {
         let act = format!("{verb} {what}");
         move |error| Self::Api(act, error)
+    }
+
+    fn is_forbidden(&self) -> bool {
+        matches!(self, Self::Api(_, error) if error.is(StatusCode::FORBIDDEN))
     }
 }
 
@@ -109,8 +114,28 @@ impl Inspector {
 }
 
 async fn list<T: Object>(cluster: &Cluster, filter: &Filter) -> Result<Listing<T>, Error> {
-    cluster.list(filter).await.map_err(|error| match error.is(StatusCode::NOT_FOUND) {
-        true => Error::NoDefinition(T::KIND.plural),
-        false => Error::of("list", T::KIND.plural)(error),
-    })
+    let error = match cluster.list(filter).await {
+        Ok(listing) => return Ok(listing),
+        Err(error) => error,
+    };
+    // Rights are checked first, so a kind that is not installed can be forbidden too.
+    let is_custom = T::KIND.api_version.contains('/');
+    let is_absent = error.is(StatusCode::NOT_FOUND)
+        || (is_custom && error.is(StatusCode::FORBIDDEN) && cluster.serves(T::KIND).await == Ok(false));
+    Err(if is_absent { Error::NoDefinition(T::KIND.plural) } else { Error::of("list", T::KIND.plural)(error) })
+}
+
+/// What could be read of the two APIs, and why one that is installed is left out.
+fn either_api<T>(mcm: Result<Vec<T>, Error>, caph: Result<Vec<T>, Error>) -> Result<(Vec<T>, Option<String>), Error> {
+    match (mcm, caph) {
+        (Ok(mcm), Ok(caph)) => Ok((mcm.into_iter().chain(caph).collect(), None)),
+        (Err(Error::NoDefinition(_)), Err(Error::NoDefinition(_))) => {
+            Err(Error::NoDefinition("machines of either API"))
+        }
+        (Err(Error::NoDefinition(_)), other) | (other, Err(Error::NoDefinition(_))) => Ok((other?, None)),
+        (Ok(read), Err(error)) | (Err(error), Ok(read)) if error.is_forbidden() && !read.is_empty() => {
+            Ok((read, Some(error.to_string())))
+        }
+        (Err(error), _) | (_, Err(error)) => Err(error),
+    }
 }

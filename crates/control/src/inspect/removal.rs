@@ -6,7 +6,7 @@ use std::time::Duration;
 use herdsman_api::Object;
 use herdsman_api::core::{Node, Pod};
 use herdsman_api::keys::finalizer;
-use herdsman_api::mcm::{Machine, MachineClass};
+use herdsman_api::mcm::Machine;
 use herdsman_cloud::{Account, Authority, Clouds};
 use herdsman_plan::Event;
 use herdsman_plan::fence::{self, Act, Clearance, Drain, Terminate, Warrant};
@@ -18,8 +18,8 @@ use jiff::Timestamp;
 use tokio::time::{Instant, sleep};
 
 use super::cloud::clouds;
-use super::survey::Search;
-use super::{Error, Inspector, NodeSight, Stray, list};
+use super::survey::{Origin, Search};
+use super::{Error, Inspector, NodeSight, Stray, Unsearched, list};
 use crate::cluster::{Cluster, Filter, Part};
 use crate::recorder::{Recorder, Subject};
 
@@ -33,7 +33,8 @@ pub struct Condemned {
     pub stray: Stray,
     /// How many pods a drain would evict.
     pub pods: usize,
-    class: MachineClass,
+    origin: Origin,
+    target: Option<Cluster>,
     account: Account,
     clouds: Clouds,
 }
@@ -68,15 +69,19 @@ impl Inspector {
     /// Finds the stray VM with this ID, or says why it may not be terminated.
     pub async fn condemn(&self, vm_id: &str) -> Result<Condemned, Error> {
         let clouds = clouds()?;
-        let search = self.search_here(&clouds).await?;
-        let found = search.searched.iter().find(|searched| searched.vms.iter().any(|vm| vm.id == vm_id));
-        let (stray, Some(found)) = (pick(&search, vm_id).await?, found) else { return Err(unknown(vm_id)) };
-        let pods = match (&stray.node, self.target()) {
+        self.namespace().ok_or_else(|| Error::Refused("name one namespace".into()))?;
+        let (searches, _) = self.searches(&clouds).await?;
+        let mut listings = searches.iter().flat_map(|search| search.searched.iter().map(move |it| (search, it)));
+        let Some((search, found)) = listings.find(|(_, it)| it.vms.iter().any(|vm| vm.id == vm_id)) else {
+            return Err(why_unlisted(&searches, vm_id).await);
+        };
+        let (stray, target) = (pick(search, vm_id).await?, search.target.clone());
+        let pods = match (&stray.node, &target) {
             (NodeSight::Found(node), Some(target)) => pods_to_evict(target, node).await?.len(),
             _ => 0,
         };
-        let (class, account) = (found.class.clone(), found.account.clone());
-        Ok(Condemned { stray, pods, class, account, clouds })
+        let (origin, account) = (found.origin.clone(), found.account.clone());
+        Ok(Condemned { stray, pods, origin, target, account, clouds })
     }
 
     /// Drains the VM's Node, terminates the VM and deletes the Node, and gives the evidence.
@@ -94,13 +99,16 @@ impl Inspector {
         outcome
     }
 
-    async fn search_here(&self, clouds: &Clouds) -> Result<Search, Error> {
-        let namespace = self.namespace().ok_or_else(|| Error::Refused("name one namespace".into()))?;
-        let classes = list::<MachineClass>(&self.control, &self.filter()).await?.items;
-        if classes.is_empty() {
-            return Err(Error::Refused(format!("namespace {namespace} has no MachineClass that leads to a cloud")));
-        }
-        self.search(namespace, classes, clouds, &self.read_nodes().await).await
+    async fn search_again(&self, Condemned { origin, clouds, .. }: &Condemned) -> Result<Search, Error> {
+        let mut searches = match origin {
+            Origin::Class(_) => self.search_classes(clouds).await?,
+            Origin::Site(site) => {
+                let live = self.control.get(&site.metadata.namespace, site.name()).await;
+                self.search_sites(Vec::from_iter(live.map_err(Error::of("read HetznerCluster", site.name()))?), clouds)
+                    .await?
+            }
+        };
+        searches.pop().ok_or_else(no_way)
     }
 }
 
@@ -109,6 +117,9 @@ async fn pick(search: &Search, vm_id: &str) -> Result<Stray, Error> {
     let refuse = |why: String| Err(Error::Refused(why));
     if let Some(stray) = search.survey.strays.iter().find(|stray| stray.vm.id == vm_id) {
         return match &stray.node {
+            _ if search.survey.is_paused => {
+                refuse(format!("the cluster of {vm_id} is paused, so its machines may be on the move"))
+            }
             NodeSight::Unknown(why) => refuse(format!("cannot tell whether {vm_id} has a Node to drain: {why}")),
             NodeSight::Found(_) | NodeSight::Absent => Ok(stray.clone()),
         };
@@ -120,15 +131,23 @@ async fn pick(search: &Search, vm_id: &str) -> Result<Stray, Error> {
             None => format!("{vm_id} is already {}", vm.state),
         });
     }
-    if let Some(unsearched) = search.survey.unsearched.first() {
-        return refuse(format!("cannot search for {vm_id} with class {}: {}", unsearched.class, unsearched.error));
+    Err(why_unlisted(std::slice::from_ref(search), vm_id).await)
+}
+
+async fn why_unlisted(searches: &[Search], vm_id: &str) -> Error {
+    if let Some(Unsearched { class, error }) = searches.iter().find_map(|search| search.survey.unsearched.first()) {
+        return Error::Refused(format!("cannot search for {vm_id} with the credentials of {class}: {error}"));
     }
-    for searched in &search.searched {
+    for searched in searches.iter().flat_map(|search| &search.searched) {
         if searched.account.read(vm_id).await.is_ok_and(|look| look.saw.is_some()) {
-            return refuse(format!("{vm_id} lacks this cluster's tags, so it is left alone"));
+            return Error::Refused(format!("{vm_id} lacks this cluster's tags, so it is left alone"));
         }
     }
-    Err(unknown(vm_id))
+    if searches.is_empty() { no_way() } else { unknown(vm_id) }
+}
+
+fn no_way() -> Error {
+    Error::Refused("the namespace has no MachineClass or HetznerCluster that leads to a cloud".into())
 }
 
 fn unknown(vm_id: &str) -> Error {
@@ -147,7 +166,7 @@ struct Removal<'a> {
 
 impl Removal<'_> {
     async fn run(&mut self) -> Result<String, Error> {
-        let Some((node, target)) = self.condemned.node().zip(self.inspector.target()) else {
+        let Some((node, target)) = self.condemned.node().zip(self.condemned.target.as_ref()) else {
             return self.terminate().await;
         };
         let clearance = self.clear::<Drain>().await?;
@@ -170,8 +189,8 @@ impl Removal<'_> {
     /// Reads everything afresh, since a person may take long to answer, and asks the fence.
     async fn clear<A: Act>(&mut self) -> Result<Clearance<A>, Error> {
         let (shown, vm_id) = (&self.condemned.stray.vm, self.condemned.stray.vm.id.as_str());
-        let search = self.inspector.search_here(&self.condemned.clouds).await?;
-        self.is_wanted = !Bindings::of(&search.machines).is_stray(shown);
+        let search = self.inspector.search_again(self.condemned).await?;
+        self.is_wanted = !Bindings::of(&*search.machines).is_stray(shown);
         if let NodeSight::Found(node) = pick(&search, vm_id).await?.node
             && self.condemned.node().is_none_or(|shown| shown.metadata.uid != node.metadata.uid)
         {
@@ -191,7 +210,11 @@ impl Removal<'_> {
 
     fn record<A: Act>(&self, clearance: &Clearance<A>) {
         let message = format!("herdsman orphans --terminate: {}", clearance.evidence());
-        self.recorder.record(&Subject::of(&self.condemned.class), Event::normal(A::EVENT, message));
+        let subject = match &self.condemned.origin {
+            Origin::Class(class) => Subject::of(&**class),
+            Origin::Site(site) => Subject::of(&**site),
+        };
+        self.recorder.record(&subject, Event::normal(A::EVENT, message));
     }
 
     /// Evicts, and never uses force: a budget that keeps refusing ends the removal.

@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use herdsman_api::Object;
+use futures::future::{BoxFuture, join_all};
+use herdsman_api::caph::{HCloudMachine, HetznerBareMetalHost, HetznerBareMetalMachine, HetznerCluster};
 use herdsman_api::core::Lease;
 use herdsman_api::mcm::{Machine, MachineClass, MachineDeployment, MachineSet};
+use herdsman_api::{Object, capi};
 use tokio::sync::watch;
 
-use super::{Error, Inspector, list};
+use super::project::caph_leases;
+use super::{Error, Inspector, either_api, list};
 use crate::cluster::{Cluster, Filter, Listing, WatchEvent};
 
 const RETRY: Duration = Duration::from_secs(2);
@@ -26,6 +29,40 @@ pub struct Snapshot {
     pub classes: Vec<MachineClass>,
     /// The Leases, unless they could not be read.
     pub leases: Option<Vec<Lease>>,
+    /// The objects under Cluster API.
+    pub hetzner: Hetzner,
+    /// Why one of the two APIs is left out, although it is installed.
+    pub unread: Option<String>,
+}
+
+/// The Hetzner kinds in view, and Cluster API's own as far as they can be read.
+#[derive(Clone, Debug, Default)]
+pub struct Hetzner {
+    /// The HetznerClusters.
+    pub sites: Vec<HetznerCluster>,
+    /// The HCloudMachines.
+    pub servers: Vec<HCloudMachine>,
+    /// The HetznerBareMetalMachines.
+    pub metals: Vec<HetznerBareMetalMachine>,
+    /// The HetznerBareMetalHosts.
+    pub hosts: Vec<HetznerBareMetalHost>,
+    /// The Clusters.
+    pub clusters: Vec<capi::Cluster>,
+    /// The Machines.
+    pub machines: Vec<capi::Machine>,
+    /// The controllers' Leases in all namespaces, unless they could not be read.
+    pub leases: Option<Vec<Lease>>,
+}
+
+/// Where a snapshot holds a kind.
+type Place<T> = fn(&mut Snapshot) -> &mut Vec<T>;
+/// Keeps a kind current.
+type Keep = Box<dyn FnOnce(watch::Sender<Live>) -> BoxFuture<'static, ()> + Send>;
+
+/// A kind that has been listed.
+struct Read {
+    fill: Box<dyn FnOnce(&mut Snapshot) + Send>,
+    keep: Keep,
 }
 
 /// A snapshot that watches keep current.
@@ -38,47 +75,66 @@ pub struct Live {
 }
 
 impl Inspector {
-    /// Reads the objects.
+    /// Reads the objects of whichever APIs are installed.
     pub async fn snapshot(&self) -> Result<Snapshot, Error> {
         Ok(self.read().await?.0)
     }
 
     /// Reads the objects, and keeps them current for as long as the receiver lives.
     pub async fn follow(&self) -> Result<watch::Receiver<Live>, Error> {
-        let (snapshot, [deployments, sets, machines, classes, leases]) = self.read().await?;
-        let sees_leases = snapshot.leases.is_some();
+        let (snapshot, keepers) = self.read().await?;
         let (live, receiver) = watch::channel(Live { snapshot, ..Live::default() });
-        let keeper = |filter| Keeper { cluster: self.control.clone(), filter, live: live.clone() };
-        tokio::spawn(keeper(self.filter()).run(deployments, |all| &mut all.deployments));
-        tokio::spawn(keeper(self.filter()).run(sets, |all| &mut all.sets));
-        tokio::spawn(keeper(self.filter()).run(machines, |all| &mut all.machines));
-        tokio::spawn(keeper(self.filter()).run(classes, |all| &mut all.classes));
-        if sees_leases {
-            tokio::spawn(keeper(self.lease_filter()).run(leases, |all| all.leases.get_or_insert_default()));
+        for keep in keepers {
+            tokio::spawn(keep(live.clone()));
         }
         Ok(receiver)
     }
 
-    async fn read(&self) -> Result<(Snapshot, [String; 5]), Error> {
-        let (control, filter, lease_filter) = (&self.control, &self.filter(), &self.lease_filter());
-        let (machines, sets, deployments, classes, leases) = tokio::join!(
-            sorted(control, filter),
-            sorted(control, filter),
-            sorted(control, filter),
-            sorted(control, filter),
-            sorted(control, lease_filter),
-        );
-        let (machines, sets, deployments, classes) = (machines?, sets?, deployments?, classes?);
-        let (leases, lease_version) = leases.ok().map(|leases| (leases.items, leases.version)).unzip();
-        let snapshot = Snapshot {
-            deployments: deployments.items,
-            sets: sets.items,
-            machines: machines.items,
-            classes: classes.items,
-            leases,
+    async fn read(&self) -> Result<(Snapshot, Vec<Keep>), Error> {
+        let mcm = join_all([
+            self.read_kind(self.filter(), |all| &mut all.machines),
+            self.read_kind(self.filter(), |all| &mut all.sets),
+            self.read_kind(self.filter(), |all| &mut all.deployments),
+            self.read_kind(self.filter(), |all| &mut all.classes),
+        ]);
+        let leases = self.read_kind(self.lease_filter(), |all| all.leases.get_or_insert_default());
+        let (mcm, caph, leases) = tokio::join!(mcm, self.read_hetzner(), leases);
+        let (reads, unread) = either_api(mcm.into_iter().collect(), caph)?;
+        let mut snapshot = Snapshot { unread, ..Snapshot::default() };
+        let fill = |Read { fill, keep }| {
+            fill(&mut snapshot);
+            keep
         };
-        let lease_version = lease_version.unwrap_or_default();
-        Ok((snapshot, [deployments.version, sets.version, machines.version, classes.version, lease_version]))
+        let keepers = reads.into_iter().chain(leases).map(fill).collect();
+        Ok((snapshot, keepers))
+    }
+
+    async fn read_hetzner(&self) -> Result<Vec<Read>, Error> {
+        let sites = self.read_kind(self.filter(), |all| &mut all.hetzner.sites).await?;
+        let needed = join_all([
+            self.read_kind(self.filter(), |all| &mut all.hetzner.servers),
+            self.read_kind(self.filter(), |all| &mut all.hetzner.metals),
+            self.read_kind(self.filter(), |all| &mut all.hetzner.hosts),
+        ]);
+        let welcome = join_all([
+            self.read_kind(self.filter(), |all| &mut all.hetzner.clusters),
+            self.read_kind(self.filter(), |all| &mut all.hetzner.machines),
+            self.read_kind(caph_leases(), |all| all.hetzner.leases.get_or_insert_default()),
+        ]);
+        let (needed, welcome) = tokio::join!(needed, welcome);
+        let needed = needed.into_iter().filter(|read| !matches!(read, Err(Error::NoDefinition(_))));
+        needed.chain(welcome.into_iter().filter(Result::is_ok)).chain([Ok(sites)]).collect()
+    }
+
+    fn read_kind<T: Object>(&self, filter: Filter, place: Place<T>) -> BoxFuture<'static, Result<Read, Error>> {
+        let cluster = self.control.clone();
+        Box::pin(async move {
+            let Listing { items, version } = sorted(&cluster, &filter).await?;
+            Ok(Read {
+                fill: Box::new(move |snapshot| *place(snapshot) = items),
+                keep: Box::new(move |live| Box::pin(Keeper { cluster, filter, live }.run(version, place))),
+            })
+        })
     }
 
     pub(super) fn filter(&self) -> Filter {
@@ -109,7 +165,7 @@ struct Keeper {
 }
 
 impl Keeper {
-    async fn run<T: Object>(self, mut version: String, kind: fn(&mut Snapshot) -> &mut Vec<T>) {
+    async fn run<T: Object>(self, mut version: String, kind: Place<T>) {
         let keep = async {
             loop {
                 let changed = |event| self.live.send_modify(|live| apply(kind(&mut live.snapshot), event));
@@ -125,7 +181,7 @@ impl Keeper {
         }
     }
 
-    async fn read_again<T: Object>(&self, kind: fn(&mut Snapshot) -> &mut Vec<T>) -> String {
+    async fn read_again<T: Object>(&self, kind: Place<T>) -> String {
         loop {
             match sorted(&self.cluster, &self.filter).await {
                 Ok(Listing { items, version }) => {

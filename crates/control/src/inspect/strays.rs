@@ -37,6 +37,8 @@ pub enum NodeSight {
 
 /// The answer to a read of the Nodes.
 pub(super) enum NodeRead {
+    /// Through the kubeconfig that Cluster API keeps for this very cluster.
+    Own(Vec<Node>),
     /// From the cluster that a person named for this very namespace.
     Named(Vec<Node>),
     /// From a cluster that may be any.
@@ -72,7 +74,7 @@ impl NodeRead {
             Self::NoCluster if some_have_joined => {
                 Err("--target-kubeconfig is none, yet machines have joined a cluster")
             }
-            Self::Named(nodes) => Ok(nodes),
+            Self::Own(nodes) | Self::Named(nodes) => Ok(nodes),
             Self::NoCluster => Ok(&[]),
         }
     }

@@ -1,8 +1,10 @@
 //! Searching the clouds of a namespace's classes for stray VMs.
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
 use herdsman_api::Object;
+use herdsman_api::caph::HetznerCluster;
 use herdsman_api::core::Lease;
 use herdsman_api::mcm::{Machine, MachineClass};
 use herdsman_cloud::{Access, Account, Clouds};
@@ -10,16 +12,20 @@ use herdsman_plan::vm::Vm;
 
 use super::cloud::{Secrets, clouds};
 use super::strays::{NodeRead, judge};
-use super::{Error, Inspector, Stray, Target, list};
-use crate::cluster::Filter;
+use super::{Error, Inspector, Stray, Target, either_api, list};
+use crate::cluster::{Cluster, Filter};
 use crate::mcm::MACHINE_LEASE;
 
-/// The stray VMs of one namespace.
+/// The stray VMs of one namespace's classes, or of one HetznerCluster.
 #[derive(Clone, Debug, Default)]
 pub struct Survey {
     /// The namespace.
     pub namespace: String,
-    /// The machine role's Lease, whose UID marks its VMs.
+    /// The HetznerCluster, if it is of one.
+    pub cluster: Option<String>,
+    /// Whether that is paused.
+    pub is_paused: bool,
+    /// The controller's Lease, whose UID marks its VMs.
     pub lease: Option<Lease>,
     /// The strays, oldest first.
     pub strays: Vec<Stray>,
@@ -34,7 +40,7 @@ impl Survey {
     }
 }
 
-/// A class whose cloud could not be searched.
+/// A class or HetznerCluster whose cloud could not be searched.
 #[derive(Clone, Debug, serde::Serialize)]
 pub struct Unsearched {
     /// Its name.
@@ -43,9 +49,16 @@ pub struct Unsearched {
     pub error: String,
 }
 
-/// One listing, and the class that led to it.
+/// The object whose credentials lead to a cloud.
+#[derive(Clone)]
+pub(super) enum Origin {
+    Class(Box<MachineClass>),
+    Site(Box<HetznerCluster>),
+}
+
+/// One listing, and what led to it.
 pub(super) struct Searched {
-    pub class: MachineClass,
+    pub origin: Origin,
     pub account: Account,
     pub vms: Vec<Vm>,
 }
@@ -54,25 +67,38 @@ pub(super) struct Searched {
 pub(super) struct Search {
     pub survey: Survey,
     pub searched: Vec<Searched>,
-    pub machines: Vec<Machine>,
+    pub machines: Arc<[Machine]>,
+    /// Where the Nodes were read.
+    pub target: Option<Cluster>,
 }
 
 impl Inspector {
-    /// Surveys each namespace in view that has a class.
-    pub async fn surveys(&self) -> Result<Vec<Survey>, Error> {
+    /// Surveys each namespace in view that has a class, and each HetznerCluster. Also says why an API is left out.
+    pub async fn surveys(&self) -> Result<(Vec<Survey>, Option<String>), Error> {
+        let (searches, unread) = self.searches(&clouds()?).await?;
+        Ok((searches.into_iter().map(|search| search.survey).collect(), unread))
+    }
+
+    pub(super) async fn searches(&self, clouds: &Clouds) -> Result<(Vec<Search>, Option<String>), Error> {
+        let sites = async { self.search_sites(list(&self.control, &self.filter()).await?.items, clouds).await };
+        let (mcm, caph) = tokio::join!(self.search_classes(clouds), sites);
+        either_api(mcm, caph)
+    }
+
+    pub(super) async fn search_classes(&self, clouds: &Clouds) -> Result<Vec<Search>, Error> {
         let mut by_namespace = BTreeMap::<_, Vec<_>>::new();
         for class in list::<MachineClass>(&self.control, &self.filter()).await?.items {
             by_namespace.entry(class.metadata.namespace.clone()).or_default().push(class);
         }
-        let (clouds, nodes) = (clouds()?, self.read_nodes().await);
+        let nodes = self.read_nodes().await;
         let searches = by_namespace.into_iter().map(async |(namespace, classes)| {
             let _slot = self.control.slot().await;
-            Ok(self.search(&namespace, classes, &clouds, &nodes).await?.survey)
+            self.search(&namespace, classes, clouds, &nodes).await
         });
         futures::future::try_join_all(searches).await
     }
 
-    pub(super) async fn search(
+    async fn search(
         &self,
         namespace: &str,
         classes: Vec<MachineClass>,
@@ -91,18 +117,22 @@ impl Inspector {
                 Ok(Some((account.list(access.scope()).await?.saw, account)))
             };
             match listing.await {
-                Ok(listed) => searched.extend(listed.map(|(vms, account)| Searched { class, account, vms })),
+                Ok(listed) => searched.extend(listed.map(|(vms, account)| Searched {
+                    origin: Origin::Class(class.into()),
+                    account,
+                    vms,
+                })),
                 Err(error) => unsearched.push(Unsearched { class: class.name().into(), error: error.to_string() }),
             }
         }
         // A Machine exists before its VM does, so in this order no new VM looks stray.
         let machines = list::<Machine>(&self.control, &Filter::namespace(namespace)).await?.items;
         let lease = self.control.get(namespace, MACHINE_LEASE).await.map_err(Error::of("read Lease", MACHINE_LEASE))?;
-        let mut survey = Survey { namespace: namespace.into(), lease, strays: Vec::new(), unsearched };
+        let mut survey = Survey { namespace: namespace.into(), lease, unsearched, ..Survey::default() };
         let mut seen = HashSet::new();
         let vms: Vec<_> = searched.iter().flat_map(|it| &it.vms).filter(|vm| seen.insert(&vm.id)).cloned().collect();
         survey.strays = judge(&vms, &machines, nodes, survey.owner().unwrap_or_default());
-        Ok(Search { survey, searched, machines })
+        Ok(Search { survey, searched, machines: machines.into(), target: self.target().cloned() })
     }
 
     pub(super) async fn read_nodes(&self) -> NodeRead {

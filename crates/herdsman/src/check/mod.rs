@@ -6,6 +6,7 @@ mod object;
 mod rules;
 mod schema;
 mod spelling;
+mod yaml;
 
 use std::fmt;
 use std::io::{BufWriter, Write};
@@ -15,8 +16,8 @@ use anyhow::ensure;
 use clap::Args;
 use serde::Serialize;
 
-use self::input::Unreadable;
 use self::object::Checker;
+use self::yaml::Unreadable;
 use crate::people::{Format, count, json, printable};
 
 /// The flags of `herdsman check`.
@@ -99,7 +100,8 @@ pub fn run(flags: &Flags) -> anyhow::Result<()> {
     for path in input::files(&flags.inputs)? {
         let (file, first) = (input::name(&path), report.findings.len());
         report.files += 1;
-        let outcome = input::read(&path, |document| checker.document(&file, &document, &mut report));
+        let outcome = input::read(&path)
+            .and_then(|text| yaml::documents(&text, |document| checker.document(&file, &document, &mut report)));
         report.findings[first..].sort_by_key(|finding| finding.line);
         if let Err(Unreadable { line, message }) = outcome {
             let (object, field) = Default::default();

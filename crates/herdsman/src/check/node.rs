@@ -1,26 +1,23 @@
 //! A YAML document in which every value knows its line.
 
-use std::fmt;
+use std::rc::Rc;
 
-use serde::de::{self, MapAccess, SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer};
 use serde_json::Value;
-use serde_saphyr::Spanned;
 
-/// A value.
-#[derive(Debug)]
+/// A value. An alias shares the lists and maps of its anchor.
+#[derive(Clone, Debug)]
 pub struct Node {
     /// Where it begins; for a member of a map, where its key is.
     pub line: u64,
     pub content: Content,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Content {
     Scalar(Value),
-    List(Vec<Node>),
+    List(Rc<[Node]>),
     /// In the order of the file, with any key that is repeated.
-    Map(Vec<(String, Node)>),
+    Map(Rc<[(String, Node)]>),
 }
 
 impl Node {
@@ -48,12 +45,6 @@ impl Node {
     /// Whether a `${VARIABLE}` in it is still to be filled in, by clusterctl or envsubst.
     pub fn has_variable(&self) -> bool {
         self.text().is_some_and(|text| text.contains("${")) || self.children().any(Self::has_variable)
-    }
-
-    /// About the least number of bytes in which it can be written without aliases.
-    pub fn size(&self) -> usize {
-        let keys: usize = self.entries().iter().map(|(key, _)| key.len() + 1).sum();
-        2 + keys + self.text().map_or(0, str::len) + self.children().map(Self::size).sum::<usize>()
     }
 
     fn children(&self) -> impl Iterator<Item = &Node> {
@@ -91,59 +82,4 @@ fn after_key<'a>(path: &'a str, key: &str) -> Option<&'a str> {
         None => path.split_at_checked(key.len())?,
     };
     (start.eq_ignore_ascii_case(key) && (rest.is_empty() || rest.starts_with(['.', '[']))).then_some(rest)
-}
-
-impl<'de> Deserialize<'de> for Node {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let Spanned { value, referenced, .. } = Spanned::deserialize(deserializer)?;
-        Ok(Self { line: referenced.line(), content: value })
-    }
-}
-
-impl<'de> Deserialize<'de> for Content {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(ContentVisitor)
-    }
-}
-
-struct ContentVisitor;
-
-macro_rules! scalars {
-    ($($method:ident($type:ty)),*) => {$(
-        fn $method<E: de::Error>(self, value: $type) -> Result<Content, E> {
-            Ok(Content::Scalar(value.into()))
-        }
-    )*};
-}
-
-impl<'de> Visitor<'de> for ContentVisitor {
-    type Value = Content;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a value that JSON can hold")
-    }
-
-    scalars!(visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_str(&str), visit_string(String));
-
-    /// kubectl sends `3.0` as `3`.
-    fn visit_f64<E: de::Error>(self, value: f64) -> Result<Content, E> {
-        let whole = value as i64;
-        Ok(Content::Scalar(if whole as f64 == value { whole.into() } else { value.into() }))
-    }
-
-    fn visit_unit<E: de::Error>(self) -> Result<Content, E> {
-        Ok(Content::Scalar(Value::Null))
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Content, A::Error> {
-        std::iter::from_fn(|| items.next_element().transpose()).collect::<Result<_, _>>().map(Content::List)
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Content, A::Error> {
-        let mut entries = Vec::new();
-        while let Some((key, content)) = members.next_entry::<Spanned<String>, Content>()? {
-            entries.push((key.value, Node { line: key.defined.line(), content }));
-        }
-        Ok(Content::Map(entries))
-    }
 }

@@ -50,7 +50,7 @@ impl Checker {
         }
     }
 
-    /// Checks a document, or the items of a list.
+    /// Checks a document, or the items of a `List` or of a bare list.
     pub fn document(&mut self, file: &str, document: &Node, report: &mut Report) {
         let text = |key| document.get(key).and_then(Node::text).unwrap_or_default();
         let items = document.get("items").filter(|_| text("kind").ends_with("List")).unwrap_or(document).items();

@@ -1,5 +1,6 @@
 //! The commands for people. Each builds a report as typed data, which is then shown as text or as JSON.
 
+mod cluster;
 mod explain;
 mod orphans;
 mod page;
@@ -27,7 +28,7 @@ pub use self::page::{count, printable};
 /// A command that needs only a kubeconfig.
 #[derive(Subcommand)]
 pub enum Command {
-    /// Show pools and machines as a tree, problems first
+    /// Show clusters, pools and machines as a tree, problems first
     Status(status::Flags),
     /// Say what an object waits for, what happens next, and what you can do
     Explain(explain::Flags),

@@ -92,6 +92,12 @@ impl Page {
         self.hang(&self.paint(Tone::Bad, "! "), "  ", &[(Tone::Bad, text)]);
     }
 
+    /// Says why one of the two APIs is missing from a report.
+    pub fn left_out(&mut self, why: &str) {
+        self.gap();
+        self.say("", Tone::Faint, &format!("One API is left out: {why}"));
+    }
+
     /// Adds a value with its label.
     pub fn fact(&mut self, label: &str, tone: Tone, value: &str) {
         let first = format!("  {}", self.paint(Tone::Faint, &format!("{label:LABEL_WIDTH$}")));

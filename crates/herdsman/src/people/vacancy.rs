@@ -2,6 +2,8 @@
 
 use herdsman_api::core::Lease;
 use herdsman_api::{Object, Time};
+use herdsman_control::caph;
+use herdsman_control::inspect::Snapshot;
 use herdsman_control::mcm::{DEPLOYMENT_LEASE, MACHINE_LEASE};
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
@@ -35,6 +37,23 @@ impl Vacancy {
         };
         // When the machine role is away, that is the news.
         of(MACHINE_LEASE).or_else(|| of(DEPLOYMENT_LEASE))
+    }
+
+    /// What is amiss with `herdsman caph`, which may run in any namespace.
+    pub fn of_caph(snapshot: &Snapshot, namespace: &str, now: Timestamp) -> Option<Self> {
+        let named =
+            snapshot.hetzner.leases.iter().chain(&snapshot.leases).flatten().filter(|it| it.name() == caph::LEASE);
+        let vacancy = |lease| Self::of(caph::LEASE, Some(lease), now);
+        match named.min_by_key(|&lease| (lease.metadata.namespace != namespace, vacancy(lease).is_some())) {
+            Some(lease) => vacancy(lease),
+            None if snapshot.hetzner.leases.is_some() => Some(Self::Missing { lease: caph::LEASE }),
+            None => Some(Self::Unknown),
+        }
+    }
+
+    /// Whether it is certain that no controller runs.
+    pub fn is_problem(&self) -> bool {
+        matches!(self, Self::Missing { .. } | Self::Abandoned { .. })
     }
 
     pub fn of(name: &'static str, lease: Option<&Lease>, now: Timestamp) -> Option<Self> {

@@ -1,13 +1,17 @@
 //! What an object waits for, from what the controller has written on it.
 
 use herdsman_api::Time;
+use herdsman_api::caph::{NewStatus, OldCondition};
 use herdsman_api::mcm::{Machine, MachineClass, OperationState, Phase, PoolCondition};
+use herdsman_plan::caph::conditions::{READY, WAITING};
 use herdsman_plan::pool::{cause_named, cause_of, condition, is_available, problem_noted_on, without_summary};
 use herdsman_plan::reason::Cause;
 use herdsman_plan::record::Record;
+use jiff::Timestamp;
 use serde::Serialize;
 
 use super::page::Tone;
+use super::pool::Member;
 
 /// How an object is doing, worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -51,7 +55,7 @@ impl Wait {
         Self { cause: Some(cause), is_problem: cause.is_problem(), message, next_step, remedy, ..Self::default() }
     }
 
-    fn in_words(message: &str, is_problem: bool, since: Option<Time>) -> Self {
+    pub fn in_words(message: &str, is_problem: bool, since: Option<Time>) -> Self {
         Self { message: message.into(), is_problem, since, ..Self::default() }
     }
 
@@ -94,6 +98,32 @@ impl Wait {
 
     pub fn of_class(class: &MachineClass) -> Option<Self> {
         problem_noted_on(class).map(|reason| Self::of(reason.cause, &reason.detail))
+    }
+
+    /// CAPH writes no `Waiting` condition, but says why an object is not `Ready`.
+    pub fn of_conditions(old: &[OldCondition], new: &NewStatus) -> Option<Self> {
+        if let Some(held) = new.condition(WAITING) {
+            let dated = held.message.strip_suffix(')').and_then(|rest| rest.rsplit_once(" (deadline "));
+            let dated = dated.and_then(|(said, time)| Some((said, time.parse::<Timestamp>().ok()?.into())));
+            let (said, since) = (dated.map_or(&*held.message, |(said, _)| said), Some(held.last_transition_time));
+            let wait = cause_named(&held.reason)
+                .map_or_else(|| Self::in_words(said, true, None), |cause| Self::of(cause, said));
+            return Some(Self { since, deadline: dated.map(|(_, deadline)| deadline), ..wait });
+        }
+        let is_grave = |held: &OldCondition| ["Warning", "Error"].contains(&held.severity.as_str());
+        let failing =
+            old.iter().filter(|held| held.status == false.into() && (held.kind == READY.kind.0 || is_grave(held)));
+        let worst = failing.min_by_key(|held| !is_grave(held))?;
+        let words = [&worst.reason, &worst.message].into_iter().filter(|part| !part.is_empty());
+        let message = words.map(String::as_str).collect::<Vec<_>>().join(": ");
+        Some(Self::in_words(&message, is_grave(worst), Some(worst.last_transition_time)))
+    }
+
+    /// The most telling wait among some machines, with that machine's name.
+    pub fn of_worst<'a>(machines: impl Iterator<Item = &'a Member>) -> Option<Self> {
+        let worst = machines.filter(|machine| machine.wait.is_some()).min_by_key(|machine| machine.likeness())?;
+        let wait = worst.wait.clone()?;
+        Some(Self { message: format!("{}: {}", worst.name, wait.message), ..wait })
     }
 
     pub fn health(&self) -> Health {

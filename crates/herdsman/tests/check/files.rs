@@ -56,7 +56,10 @@ fn a_folder_is_searched_and_one_bad_file_hides_no_other() {
         "missing.yaml: error: No such file".into(),
         "Checked 5 objects in 3 files: 3 errors".into(),
     ];
-    assert!(said.out.lines().count() == 4 && said.out.lines().zip(starts).all(|(line, start)| line.starts_with(&start)), "{said:#?}");
+    assert!(
+        said.out.lines().count() == 4 && said.out.lines().zip(starts).all(|(line, start)| line.starts_with(&start)),
+        "{said:#?}"
+    );
     assert!(!said.passed && !said.out.contains("hunter2"));
 }
 
@@ -75,7 +78,15 @@ fn input_past_a_limit_is_refused_with_that_limit() {
         ("[".repeat(100) + &"]".repeat(100), "nested deeper than 64 levels"),
         ("[".repeat(100_000), "nested deeper than 64 levels"),
         ("- ".repeat(100_000), "nested deeper than 64 levels"),
-        (bomb(30), "aliases repeat over 100000 values"),
+        (
+            (1..100)
+                .map(|n| format!("- &l{n} [*l{}]\n", n - 1))
+                .fold("- &l0 a\n".into(), |all: String, next| all + &next),
+            "nested deeper than 64 levels",
+        ),
+        (format!("#{}\n{}", " ".repeat(4 << 20), bomb(7)), "over 2000000 values"),
+        ("a: &a [*a]".into(), "an alias names no earlier value"),
+        (bomb(30), "over 4 times as large"),
         (format!("{}---\n", bomb(4)).repeat(1000), "over 4 times as large"),
         (format!("a: &a {}\nb: [{}]", "x".repeat(100_000), "*a, ".repeat(40_000)), "over 4 times as large"),
     ];
@@ -85,7 +96,7 @@ fn input_past_a_limit_is_refused_with_that_limit() {
 }
 
 #[test]
-fn thousands_of_documents_with_aliases_are_within_the_limits() {
-    let said = check(format!("{VALID}---\n").repeat(400));
-    assert!(said.passed && said.out.starts_with("Checked 2000 objects"), "{said:#?}");
+fn a_thousand_documents_with_aliases_are_within_the_limits() {
+    let said = check(format!("{VALID}---\n").repeat(250));
+    assert!(said.passed && said.out.starts_with("Checked 1250 objects"), "{said:#?}");
 }

@@ -23,7 +23,13 @@ struct Said {
 
 fn run(arguments: &[&str], stdin: impl AsRef<[u8]>) -> Said {
     let mut command = Command::new(BIN);
-    command.env_clear().arg("check").args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+        .env_clear()
+        .arg("check")
+        .args(arguments)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     let mut child = command.spawn().unwrap();
     // It stops reading at its limit.
     let _ = child.stdin.take().unwrap().write_all(stdin.as_ref());

@@ -1,13 +1,14 @@
 //! `herdsman explain`: why one object is as it is.
 
+pub mod hetzner;
 pub mod report;
 mod text;
 
 use anyhow::{Context, bail, ensure};
 use clap::Args;
-use herdsman_api::Object;
 use herdsman_api::core::Node;
 use herdsman_api::mcm::Machine;
+use herdsman_api::{Meta, Object};
 use herdsman_control::inspect::{Inspector, Snapshot};
 use herdsman_plan::machine::node_of;
 use jiff::Timestamp;
@@ -15,13 +16,15 @@ use jiff::Timestamp;
 use self::report::Explanation;
 use super::{Common, nothing_in};
 
+const MCM_GROUP: &str = "machine.sapcloud.io";
 const CONSOLE_LINES: usize = 40;
 
 /// The flags of `herdsman explain`.
 #[derive(Args)]
 pub struct Flags {
     /// KIND/NAME, or KIND and then NAME. The kinds are machine (mc), machineset (mcs),
-    /// machinedeployment (mcd), machineclass (mcc) and node (no)
+    /// machinedeployment (mcd), machineclass (mcc), node (no), cluster (hccl), hcloudmachine (hcma),
+    /// hetznerbaremetalmachine (hbmm) and host (hbmh)
     #[arg(value_name = "KIND/NAME")]
     object: String,
     /// The name, if it is not joined to the kind
@@ -40,6 +43,32 @@ enum Kind {
     Deployment,
     Class,
     Node,
+    Hetzner(hetzner::Kind),
+}
+
+impl Kind {
+    /// Both APIs have machines and Nodes. Cluster API's are meant if only they have the name.
+    fn in_view(self, name: &str, Snapshot { machines, hetzner: all, .. }: &Snapshot) -> Self {
+        let has_name = |meta: &Meta| meta.name == name;
+        let mut theirs = all
+            .machines
+            .iter()
+            .map(Object::meta)
+            .chain(all.servers.iter().map(Object::meta))
+            .chain(all.metals.iter().map(Object::meta));
+        match self {
+            Self::Machine if !machines.iter().map(Object::meta).any(has_name) && theirs.any(has_name) => {
+                Self::Hetzner(hetzner::Kind::Machine)
+            }
+            Self::Node
+                if machines.iter().all(|machine| machine.node_name() != Some(name))
+                    && all.machines.iter().any(|machine| machine.status.node_ref.name == name) =>
+            {
+                Self::Hetzner(hetzner::Kind::Node)
+            }
+            kind => kind,
+        }
+    }
 }
 
 impl Flags {
@@ -50,13 +79,22 @@ impl Flags {
             _ => bail!("name one object, as in machine/NAME or machine NAME"),
         };
         // `kubectl get -o name` adds the API group.
-        let kind = match kind.to_lowercase().trim_end_matches(".machine.sapcloud.io") {
-            "machine" | "machines" | "mc" => Kind::Machine,
-            "machineset" | "machinesets" | "mcs" | "set" => Kind::Set,
-            "machinedeployment" | "machinedeployments" | "mcd" | "deployment" | "pool" => Kind::Deployment,
-            "machineclass" | "machineclasses" | "mcc" | "class" => Kind::Class,
-            "node" | "nodes" | "no" => Kind::Node,
-            _ => bail!("unknown kind {kind:?}; use machine, machineset, machinedeployment, machineclass or node"),
+        let lower = kind.to_lowercase();
+        let kind = match lower.split_once('.').unwrap_or((&lower, "")) {
+            ("machine" | "machines", "cluster.x-k8s.io") | ("ma", _) => Kind::Hetzner(hetzner::Kind::Machine),
+            ("machine" | "machines" | "mc", _) => Kind::Machine,
+            ("machineset" | "machinesets" | "mcs" | "set", "" | MCM_GROUP) => Kind::Set,
+            ("machinedeployment" | "machinedeployments" | "mcd" | "deployment" | "pool", "" | MCM_GROUP) => {
+                Kind::Deployment
+            }
+            ("machineclass" | "machineclasses" | "mcc" | "class", _) => Kind::Class,
+            ("node" | "nodes" | "no", _) => Kind::Node,
+            (other, _) => Kind::Hetzner(hetzner::Kind::named(other).with_context(|| {
+                format!(
+                    "unknown kind {kind:?}; use machine, machineset, machinedeployment, machineclass, node, cluster, \
+                     hcloudmachine, hetznerbaremetalmachine or host"
+                )
+            })?),
         };
         Ok((kind, name))
     }
@@ -67,7 +105,11 @@ pub async fn run(flags: Flags) -> anyhow::Result<()> {
     ensure!(!flags.console || matches!(kind, Kind::Machine | Kind::Node), "--console needs a machine or a node");
     let inspector = flags.common.connect().await?;
     let (snapshot, now, namespace) = (&inspector.snapshot().await?, Timestamp::now(), inspector.namespace());
-    let (machine, node) = match kind {
+    let (machine, node) = match kind.in_view(name, snapshot) {
+        Kind::Hetzner(kind) => {
+            ensure!(!flags.console, "Hetzner keeps no console output");
+            return flags.common.show(&hetzner::explain(kind, name, namespace, snapshot, now)?);
+        }
         Kind::Deployment => {
             return flags.common.show(&Explanation::of_deployment(
                 find(&snapshot.deployments, name, namespace)?,
@@ -105,14 +147,15 @@ pub async fn run(flags: Flags) -> anyhow::Result<()> {
 
 fn find<'a, T: Object>(objects: &'a [T], name: &str, namespace: Option<&str>) -> anyhow::Result<&'a T> {
     let what = format!("{} {name}", T::KIND.name);
-    only(objects.iter().filter(|object| object.name() == name), &what)?.with_context(|| nothing_in(namespace, &what))
+    only(objects.iter().filter(|object| object.name() == name), |it| it.meta(), &what)?
+        .with_context(|| nothing_in(namespace, &what))
 }
 
-fn only<'a, T: Object>(found: impl Iterator<Item = &'a T>, what: &str) -> anyhow::Result<Option<&'a T>> {
-    let found: Vec<_> = found.collect();
-    let places: Vec<_> = found.iter().map(|object| format!("{}/{}", object.meta().namespace, object.name())).collect();
+fn only<T>(found: impl Iterator<Item = T>, meta: impl Fn(&T) -> &Meta, what: &str) -> anyhow::Result<Option<T>> {
+    let mut found: Vec<_> = found.collect();
+    let places: Vec<_> = found.iter().map(meta).map(|meta| format!("{}/{}", meta.namespace, meta.name)).collect();
     ensure!(found.len() < 2, "there is more than one {what}: {}; name one with -n", places.join(", "));
-    Ok(found.first().copied())
+    Ok(found.pop())
 }
 
 /// The Machine has a copy of what matters, so a Node that is out of reach is no error.
@@ -130,9 +173,9 @@ async fn machine_of_node<'a>(
     let (read, what) = (inspector.node(name).await, format!("Machine for Node {name}"));
     if let Ok(Some(node)) = &read {
         let is_its = |machine: &&Machine| node_of(machine, None, None, Some(node)).is_some();
-        return Ok((only(snapshot.machines.iter().filter(is_its), &what)?, read?));
+        return Ok((only(snapshot.machines.iter().filter(is_its), |it| it.meta(), &what)?, read?));
     }
-    match only(snapshot.machines.iter().filter(|machine| machine.node_name() == Some(name)), &what)? {
+    match only(snapshot.machines.iter().filter(|machine| machine.node_name() == Some(name)), |it| it.meta(), &what)? {
         Some(machine) => Ok((Some(machine), None)),
         None => Ok((None, read?)),
     }

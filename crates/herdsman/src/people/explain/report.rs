@@ -11,6 +11,8 @@ use herdsman_plan::record::{Record, is_restored};
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::hetzner::{Infrastructure, Server};
+use crate::people::cluster::Cluster;
 use crate::people::pool::{Family, Member, Pool, members, owner_of};
 use crate::people::vacancy::Vacancy;
 use crate::people::wait::Wait;
@@ -37,6 +39,8 @@ pub enum Subject {
     Machine(Box<Life>),
     Pool(Box<Pool>),
     Class { provider: String, secrets: Vec<String>, is_deleting: bool, machines: Vec<Member> },
+    Cluster(Box<Infrastructure<Cluster>>),
+    Server(Box<Infrastructure<Server>>),
     Node { is_ready: bool, vm: Option<String>, is_marked_unmanaged: bool },
 }
 
@@ -107,12 +111,7 @@ impl Explanation {
     }
 
     fn of_pool(object: &impl Object, pool: Pool, snapshot: &Snapshot, now: Timestamp) -> Self {
-        let worst = pool.machines().filter(|machine| machine.wait.is_some()).min_by_key(|machine| machine.likeness());
-        let of_worst = worst.and_then(|machine| {
-            let wait = machine.wait.clone()?;
-            Some(Wait { message: format!("{}: {}", machine.name, wait.message), ..wait })
-        });
-        let wait = pool.own_wait().cloned().or(of_worst);
+        let wait = pool.own_wait().cloned().or(Wait::of_worst(pool.machines()));
         Self::of(object, wait, Subject::Pool(Box::new(pool)), snapshot, now)
     }
 

@@ -19,6 +19,8 @@ impl Report for Explanation {
             Subject::Machine(life) => write_timeline(page, &life.timeline),
             Subject::Pool(pool) => write_pool(page, pool),
             Subject::Class { machines, .. } => write_machines(page, machines),
+            Subject::Cluster(cluster) => cluster.write_parts(page),
+            Subject::Server(server) => server.write_conditions(page),
             Subject::Node { .. } => write_stray_node(page, self.namespace.as_deref()),
         }
         match &self.wait {
@@ -39,6 +41,8 @@ impl Subject {
     fn write_facts(&self, page: &mut Page) {
         match self {
             Self::Machine(life) => write_life(page, life),
+            Self::Cluster(cluster) => cluster.facts.write_facts(page),
+            Self::Server(server) => server.facts.write_facts(page),
             Self::Pool(pool) => {
                 page.fact("Machines", pool.health.mark().0, &tree::readiness(pool));
                 page.fact("Class", Tone::Plain, &pool.class);
@@ -68,7 +72,11 @@ impl Subject {
             Self::Pool(pool) if pool.ready == pool.wanted && pool.rollout.is_none() && !pool.is_deleting => {
                 "The pool is complete, and waits for nothing."
             }
-            Self::Machine(_) | Self::Pool(_) => "No controller has reported a reason to wait.",
+            Self::Cluster(cluster) if cluster.facts.is_ready => "The cluster is ready, and waits for nothing.",
+            Self::Server(server) if server.facts.member.is_ready => "It is ready, and waits for nothing.",
+            Self::Machine(_) | Self::Pool(_) | Self::Cluster(_) | Self::Server(_) => {
+                "No controller has reported a reason to wait."
+            }
             Self::Class { .. } => "No controller has reported a problem with the class.",
             Self::Node { .. } => return,
         };

@@ -6,6 +6,7 @@ mod text;
 use anyhow::{bail, ensure};
 use clap::Args;
 use herdsman_api::{Object, Time, duration};
+use herdsman_control::caph;
 use herdsman_control::inspect::{NodeSight, Stray, Survey, Unsearched};
 use herdsman_control::mcm::MACHINE_LEASE;
 use herdsman_plan::orphan::Kept;
@@ -31,15 +32,21 @@ pub struct Flags {
     common: Common,
 }
 
-/// The strays of the namespaces in view that have a class.
+/// The strays of the namespaces in view that have a class or a HetznerCluster.
 #[derive(Debug, Serialize)]
 pub struct Orphans {
+    /// A namespace comes once for its classes, and once for each HetznerCluster.
     namespaces: Vec<Namespace>,
+    /// Why one of the two APIs is left out.
+    unread: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
 struct Namespace {
     name: String,
+    cluster: Option<String>,
+    is_paused: bool,
     /// The owner tag of this namespace's controller.
     owner: Option<String>,
     vacancy: Option<Vacancy>,
@@ -96,12 +103,18 @@ impl Orphans {
     pub fn of(surveys: Vec<Survey>, now: Timestamp) -> Self {
         let namespace = |survey: Survey| Namespace {
             owner: survey.owner().map(Into::into),
-            vacancy: Vacancy::of(MACHINE_LEASE, survey.lease.as_ref(), now),
+            vacancy: match (&survey.cluster, &survey.lease) {
+                (None, lease) => Vacancy::of(MACHINE_LEASE, lease.as_ref(), now),
+                (Some(_), None) => Some(Vacancy::Unknown),
+                (Some(_), lease) => Vacancy::of(caph::LEASE, lease.as_ref(), now),
+            },
             strays: survey.strays.iter().map(Orphan::of).collect(),
             name: survey.namespace,
+            cluster: survey.cluster,
+            is_paused: survey.is_paused,
             unsearched: survey.unsearched,
         };
-        Self { namespaces: surveys.into_iter().map(namespace).collect() }
+        Self { namespaces: surveys.into_iter().map(namespace).collect(), unread: None }
     }
 }
 
@@ -110,12 +123,13 @@ pub async fn run(flags: Flags) -> anyhow::Result<()> {
         return terminate::run(vm_id, &flags).await;
     }
     let inspector = flags.common.connect().await?;
-    let orphans = Orphans::of(inspector.surveys().await?, Timestamp::now());
+    let (surveys, unread) = inspector.surveys().await?;
+    let orphans = Orphans { unread, ..Orphans::of(surveys, Timestamp::now()) };
     if orphans.namespaces.is_empty() && flags.common.output == Format::Text {
-        bail!(nothing_in(inspector.namespace(), "MachineClass that leads to a cloud"));
+        bail!(nothing_in(inspector.namespace(), "MachineClass or HetznerCluster that leads to a cloud"));
     }
     flags.common.show(&orphans)?;
     let is_complete = orphans.namespaces.iter().all(|namespace| namespace.unsearched.is_empty());
-    ensure!(is_complete, "the list may be incomplete, because not every class's cloud could be searched");
+    ensure!(is_complete, "the list may be incomplete, because not every cloud could be searched");
     Ok(())
 }

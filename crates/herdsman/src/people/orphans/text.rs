@@ -12,6 +12,7 @@ const OWNER_CHARS: usize = 8;
 impl Report for Orphans {
     fn write(&self, page: &mut Page) {
         self.namespaces.iter().for_each(|namespace| namespace.write(page));
+        self.unread.iter().for_each(|why| page.left_out(why));
         if self.namespaces.iter().any(|namespace| !namespace.strays.is_empty()) {
             page.gap();
             page.say("", Tone::Faint, "To drain and remove one: herdsman orphans --terminate ID");
@@ -24,13 +25,20 @@ impl Namespace {
         let found = if self.unsearched.is_empty() { "" } else { " found" };
         page.gap();
         let total = format!(": {}{found}", count(self.strays.len(), "stray VM"));
-        page.hang("", "  ", &[(Tone::Strong, &self.name), (Tone::Plain, &total)]);
+        let cluster = self.cluster.as_ref().map(|name| format!(", cluster {name}")).unwrap_or_default();
+        page.hang("", "  ", &[(Tone::Strong, &self.name), (Tone::Strong, &cluster), (Tone::Plain, &total)]);
         for unsearched in &self.unsearched {
             page.gap();
-            page.warn(&format!("Not searched with class {}: {}", unsearched.class, unsearched.error));
+            let class =
+                if self.cluster.is_some() { String::new() } else { format!(" with class {}", unsearched.class) };
+            page.warn(&format!("Not searched{class}: {}", unsearched.error));
         }
         let Some(first) = self.strays.first() else { return };
         self.vacancy.iter().for_each(|vacancy| vacancy.write(page));
+        if self.is_paused {
+            page.gap();
+            page.warn("The cluster is paused, so nothing is collected. During a move, its machines may be elsewhere.");
+        }
         if let NodeState::Unknown { why } = &first.node {
             page.gap();
             page.warn(&format!("These VMs may be serving as Nodes: {why}."));

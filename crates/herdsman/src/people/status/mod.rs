@@ -1,4 +1,4 @@
-//! `herdsman status`: every pool and machine at a glance.
+//! `herdsman status`: every cluster, pool and machine at a glance.
 
 mod text;
 pub mod tree;
@@ -12,12 +12,13 @@ use herdsman_control::inspect::Snapshot;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::cluster::{self, Cluster, Index};
 use super::pool::{Family, Member, Pool};
 use super::vacancy::Vacancy;
 use super::wait::{Health, Wait};
 use super::{Common, Format, nothing_in};
 
-const KINDS: &str = "machines, pools or classes";
+const KINDS: &str = "machines, pools, classes or clusters";
 
 /// The flags of `herdsman status`.
 #[derive(Args)]
@@ -37,6 +38,8 @@ pub struct Flags {
 pub struct Status {
     /// Those with problems first.
     namespaces: Vec<Namespace>,
+    /// Why one of the two APIs is left out.
+    unread: Option<String>,
     #[serde(skip)]
     lists_all: bool,
 }
@@ -50,6 +53,12 @@ struct Namespace {
     /// Worst first.
     pools: Vec<Pool>,
     ownerless_machines: Vec<Member>,
+    /// Like `vacancy`, of `herdsman caph`.
+    cluster_vacancy: Option<Vacancy>,
+    /// Worst first.
+    clusters: Vec<Cluster>,
+    /// The bare-metal hosts that no machine uses.
+    spare_hosts: Vec<Member>,
 }
 
 #[derive(Debug, PartialEq, Serialize)]
@@ -77,25 +86,41 @@ impl Status {
         for machine in family.ownerless_machines() {
             home(&mut all, machine.meta()).ownerless_machines.push(Member::of(machine));
         }
-        let finish = |(name, mut namespace): (String, Namespace)| {
+        for (name, namespace) in &mut all {
             namespace.pools.sort_by_key(|pool| pool.health);
             namespace.ownerless_machines.sort_by_key(Member::likeness);
-            Namespace { vacancy: Vacancy::in_namespace(snapshot.leases.as_deref(), &name, now), name, ..namespace }
+            namespace.vacancy = Vacancy::in_namespace(snapshot.leases.as_deref(), name, now);
+        }
+        let index = Index::of(&snapshot.hetzner);
+        for cluster in index.clusters() {
+            all.entry(cluster.namespace.clone()).or_default().clusters.push(cluster);
+        }
+        for host in snapshot.hetzner.hosts.iter().filter(|host| index.user_of(host).is_none()) {
+            home(&mut all, host.meta()).spare_hosts.push(cluster::host(host));
+        }
+        let finish = |(name, mut namespace): (String, Namespace)| {
+            namespace.clusters.sort_by_key(|cluster| cluster.health);
+            namespace.spare_hosts.sort_by_key(Member::likeness);
+            let has_hetzner = !namespace.clusters.is_empty() || !namespace.spare_hosts.is_empty();
+            let cluster_vacancy = Vacancy::of_caph(snapshot, &name, now).filter(|_| has_hetzner);
+            Namespace { cluster_vacancy, name, ..namespace }
         };
         let mut namespaces: Vec<_> = all.into_iter().map(finish).collect();
         namespaces.sort_by_cached_key(|namespace| !namespace.has_problem());
-        Self { namespaces, lists_all }
+        Self { namespaces, unread: snapshot.unread.clone(), lists_all }
     }
 }
 
 impl Namespace {
     fn machines(&self) -> impl Iterator<Item = &Member> {
-        self.pools.iter().flat_map(Pool::machines).chain(&self.ownerless_machines)
+        let pooled = self.pools.iter().flat_map(Pool::machines).chain(&self.ownerless_machines);
+        pooled.chain(self.clusters.iter().flat_map(Cluster::machines))
     }
 
     fn has_problem(&self) -> bool {
-        let healths = self.pools.iter().map(|pool| pool.health).chain(self.machines().map(|machine| machine.health));
-        matches!(self.vacancy, Some(Vacancy::Missing { .. } | Vacancy::Abandoned { .. }))
+        let healths = self.pools.iter().map(|pool| pool.health).chain(self.clusters.iter().map(|it| it.health));
+        let healths = healths.chain(self.machines().chain(&self.spare_hosts).map(|machine| machine.health));
+        self.vacancy.iter().chain(&self.cluster_vacancy).any(Vacancy::is_problem)
             || !self.class_problems.is_empty()
             || healths.min() == Some(Health::Problem)
     }
@@ -108,7 +133,7 @@ pub async fn run(flags: Flags) -> anyhow::Result<()> {
     }
     let status = Status::of(&inspector.snapshot().await?, flags.all, Timestamp::now());
     if status.namespaces.is_empty() && flags.common.output == Format::Text {
-        anyhow::bail!(nothing_in(inspector.namespace(), KINDS));
+        anyhow::bail!(status.unread.unwrap_or_else(|| nothing_in(inspector.namespace(), KINDS)));
     }
     flags.common.show(&status)
 }

@@ -12,6 +12,7 @@ const NAME_COLUMN: usize = 44;
 impl Report for Status {
     fn write(&self, page: &mut Page) {
         self.namespaces.iter().for_each(|namespace| namespace.write(page, self.lists_all));
+        self.unread.iter().for_each(|why| page.left_out(why));
     }
 }
 
@@ -19,6 +20,26 @@ impl Namespace {
     fn write(&self, page: &mut Page, lists_all: bool) {
         self.write_totals(page);
         self.vacancy.iter().for_each(|vacancy| vacancy.write(page));
+        self.cluster_vacancy.iter().filter(|it| self.vacancy.as_ref() != Some(it)).for_each(|it| it.write(page));
+        let (troubled, others) =
+            self.clusters.split_at(self.clusters.partition_point(|it| it.health == Health::Problem));
+        troubled.iter().for_each(|cluster| cluster.write(page, lists_all));
+        self.write_hosts(page, true, lists_all);
+        self.write_mcm(page, lists_all);
+        others.iter().for_each(|cluster| cluster.write(page, lists_all));
+        self.write_hosts(page, false, lists_all);
+    }
+
+    fn write_hosts(&self, page: &mut Page, if_troubled: bool, lists_all: bool) {
+        let worst = self.spare_hosts.first().map(|worst| worst.health);
+        if let Some(health) = worst.filter(|health| (*health == Health::Problem) == if_troubled) {
+            page.gap();
+            page.hang("", "  ", &[health.mark(), (Tone::Strong, "Hosts without a machine")]);
+            tree::machines(page, "  ", &self.spare_hosts, lists_all);
+        }
+    }
+
+    fn write_mcm(&self, page: &mut Page, lists_all: bool) {
         for class in &self.class_problems {
             page.gap();
             page.hang("", "  ", &[class.wait.health().mark(), (Tone::Strong, &format!("machineclass/{}", class.name))]);
@@ -39,9 +60,13 @@ impl Namespace {
     fn write_totals(&self, page: &mut Page) {
         let ready = self.machines().filter(|machine| machine.is_ready).count();
         let troubled = self.machines().filter(|machine| machine.health == Health::Problem).count();
-        let (pools, machines) = (count(self.pools.len(), "pool"), count(self.machines().count(), "machine"));
+        let kinds = [(self.clusters.len(), "cluster"), (self.pools.len(), "pool")]
+            .into_iter()
+            .filter(|(number, _)| *number > 0);
+        let kinds: String = kinds.map(|(number, noun)| count(number, noun) + ", ").collect();
+        let machines = count(self.machines().count(), "machine");
         let trouble = if troubled == 0 { String::new() } else { format!(", {troubled} with a problem") };
-        let totals = format!(": {pools}, {ready} of {machines} ready");
+        let totals = format!(": {kinds}{ready} of {machines} ready");
         page.gap();
         page.hang("", "  ", &[(Tone::Strong, &self.name), (Tone::Plain, &totals), (Tone::Bad, &trouble)]);
     }

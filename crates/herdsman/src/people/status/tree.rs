@@ -9,9 +9,12 @@ const NAMED: usize = 2;
 
 /// `3/5 ready`, and what else is unusual about the pool.
 pub fn readiness(pool: &Pool) -> String {
-    let states = [(pool.is_paused, ", paused"), (pool.is_deleting, ", being deleted")];
-    let states: String = states.into_iter().filter_map(|(holds, words)| holds.then_some(words)).collect();
-    format!("{}/{} ready{states}", pool.ready, pool.wanted)
+    format!("{}/{} ready{}", pool.ready, pool.wanted, states(pool.is_paused, pool.is_deleting))
+}
+
+pub fn states(is_paused: bool, is_deleting: bool) -> String {
+    let states = [(is_paused, ", paused"), (is_deleting, ", being deleted")];
+    states.into_iter().filter_map(|(holds, words)| holds.then_some(words)).collect()
 }
 
 pub fn rollout(page: &mut Page, indent: &str, pool: &Pool) {
@@ -75,7 +78,7 @@ fn some_names(machines: &[Member]) -> String {
 }
 
 /// Each item with the margins of its first and its further lines.
-fn branches<T>(indent: &str, items: Vec<T>) -> impl Iterator<Item = (String, String, T)> {
+pub fn branches<T>(indent: &str, items: Vec<T>) -> impl Iterator<Item = (String, String, T)> {
     let count = items.len();
     items.into_iter().enumerate().map(move |(index, item)| {
         let (first, rest) = if index + 1 == count { ("└─ ", "   ") } else { ("├─ ", "│  ") };

@@ -1,5 +1,6 @@
 //! The reports on fixed data at a fixed time, as an 80-column terminal shows them.
 
+mod clusters;
 mod docs;
 mod fleet;
 
@@ -146,8 +147,9 @@ fn orphans_says_why_each_is_kept_and_what_it_could_not_see() {
         lease: Some(lease.clone()),
         strays: vec![stray(3, ours, Kept::NodesUnknown, NodeSight::Unknown("cannot list nodes: forbidden".into()))],
         unsearched: vec![Unsearched { class: "gpu".into(), error: "DescribeInstances: AuthFailure".into() }],
+        ..Survey::default()
     };
-    let seeing = Survey { namespace: "prod".into(), lease: Some(lease), strays, unsearched: Vec::new() };
+    let seeing = Survey { namespace: "prod".into(), lease: Some(lease), strays, ..Survey::default() };
     assert_snapshot!(text(&Orphans::of(vec![seeing, blind], now())));
 }
 

@@ -19,7 +19,7 @@ pub use deletion::{has_used_cloud, is_finished};
 use herdsman_api::caph::keys::annotation;
 use herdsman_api::caph::{FailureDomain, HetznerCluster};
 use jiff::{SignedDuration, Timestamp};
-pub use targets::{Member, TARGETS_HEALTHY, TargetNote, note_target};
+pub use targets::{Member, TARGET_HEALTHY, TARGETS_HEALTHY, TargetNote, note_target};
 pub use view::{ClusterCall, ClusterMemo, ClusterView, Step};
 pub use workload::WorkloadSecret;
 

@@ -19,7 +19,7 @@ use crate::vm::{Claim, VmState};
 /// On a HetznerCluster: whether all targets pass the check.
 pub const TARGETS_HEALTHY: Aspect = Aspect::own("LoadBalancerTargetsHealthy", "Healthy");
 /// On a control-plane machine: whether its targets pass the check.
-const TARGET_HEALTHY: Aspect = Aspect::own("LoadBalancerTargetHealthy", "Healthy");
+pub const TARGET_HEALTHY: Aspect = Aspect::own("LoadBalancerTargetHealthy", "Healthy");
 /// For how long after a change the balancer is read closely until its targets pass.
 const WARM_UP: SignedDuration = SignedDuration::from_mins(2);
 
