@@ -47,6 +47,13 @@ impl Webhooks {
         ]
     }
 
+    /// Posts a body to an address, on a new connection that trusts only this certificate, and gives the status.
+    pub async fn post(&self, address: SocketAddr, path: &str, body: Vec<u8>) -> Result<u16> {
+        let certificate = reqwest::Certificate::from_pem(&STANDARD.decode(&self.authority)?)?;
+        let client = crate::port::http_client().tls_certs_only([certificate]).build()?;
+        Ok(client.post(format!("https://{address}{path}")).body(body).send().await?.status().as_u16())
+    }
+
     /// Applies the webhook configurations among some YAML documents, with this address in place of their Service.
     pub async fn register(&self, cluster: &Cluster, yaml: &str) -> Result<()> {
         for mut manifest in serde_saphyr::from_str_multiple::<Value, Vec<_>>(yaml)? {

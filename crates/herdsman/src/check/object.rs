@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use herdsman_api::crd::{self, SCHEMA};
+use herdsman_api::mcm;
 use herdsman_plan::caph::admission::{Remark, Verdict};
 use serde_json::{Value, json};
 
@@ -106,6 +107,10 @@ fn identify<'a>(definitions: &'a BTreeMap<String, Definition>, api_version: &str
     let is_first_letter_kept = |guess: &&str| kind.get(..1).is_some_and(|first| guess[..1].eq_ignore_ascii_case(first));
     match nearest(kind, of_group.clone()).filter(is_first_letter_kept) {
         Some(guess) => Identity::Garbled("kind", guess),
+        // All of this group is Herdsman's, so no other controller would serve it.
+        None if api_version == mcm::API_VERSION => {
+            Identity::Garbled("kind", "Machine, MachineSet, MachineDeployment or MachineClass")
+        }
         None if kind.is_empty() && of_group.count() > 0 => Identity::Garbled("kind", "given"),
         None => Identity::Other,
     }

@@ -1,5 +1,6 @@
 //! `herdsman caph` against a real API server and a simulated Hetzner, with the simulator in Cluster API's part.
 
+mod admission;
 mod balancer;
 mod checks;
 #[path = "../common/mod.rs"]
@@ -8,6 +9,7 @@ mod life;
 mod metal;
 mod ownership;
 mod peers;
+mod people;
 mod readiness;
 mod remediation;
 mod rescue;

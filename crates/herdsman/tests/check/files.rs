@@ -26,7 +26,7 @@ fn what_kubectl_get_prints_is_checked_item_by_item() {
     items[3]["metadata"]["creationTimestamp"] = Value::Null;
     let list = format!("{:#}", json!({"apiVersion": "v1", "kind": "List", "items": items}));
     assert_eq!(check(&list), check(VALID));
-    assert!(!check(list.replace("gp3", "gp9")).passed);
+    assert!(!check(list.replace("gp3", "gp9")).succeeded);
 }
 
 #[test]
@@ -60,13 +60,13 @@ fn a_folder_is_searched_and_one_bad_file_hides_no_other() {
         said.out.lines().count() == 4 && said.out.lines().zip(starts).all(|(line, start)| line.starts_with(&start)),
         "{said:#?}"
     );
-    assert!(!said.passed && !said.out.contains("hunter2"));
+    assert!(!said.succeeded && !said.out.contains("hunter2"));
 }
 
 #[test]
 fn empty_input_is_no_success() {
     let said = check("# nothing\n---\n");
-    assert!(!said.passed && said.err.contains("the input holds no manifest"), "{said:#?}");
+    assert!(!said.succeeded && said.err.contains("the input holds no manifest"), "{said:#?}");
 }
 
 #[test]
@@ -91,12 +91,12 @@ fn input_past_a_limit_is_refused_with_that_limit() {
         (format!("a: &a {}\nb: [{}]", "x".repeat(100_000), "*a, ".repeat(40_000)), "over 4 times as large"),
     ];
     let misses = cases.map(|(input, limit)| (limit, check(input))).into_iter();
-    let misses: Vec<_> = misses.filter(|(limit, said)| said.passed || !said.out.contains(limit)).collect();
+    let misses: Vec<_> = misses.filter(|(limit, said)| said.succeeded || !said.out.contains(limit)).collect();
     assert!(misses.is_empty(), "{misses:#?}");
 }
 
 #[test]
 fn a_thousand_documents_with_aliases_are_within_the_limits() {
     let said = check(format!("{VALID}---\n").repeat(250));
-    assert!(said.passed && said.out.starts_with("Checked 1250 objects"), "{said:#?}");
+    assert!(said.succeeded && said.out.starts_with("Checked 1250 objects"), "{said:#?}");
 }

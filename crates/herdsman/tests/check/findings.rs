@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::common::not_run;
+use crate::common::{not_run, yaml_in};
 use crate::{VALID, check, edited, run};
 
 /// An edit, and the start of the one finding that it leads to.
@@ -12,7 +12,7 @@ fn assert_each_is_found(cases: &[Case], passes: bool) {
     let miss = |(old, new, finding): &Case| {
         let said = check(edited(&[(old, new)]));
         let is_found = said.out.starts_with(&format!("<stdin>:{finding}")) && said.out.lines().count() == 2;
-        (!is_found || said.passed != passes).then(|| format!("wanted {finding} in\n{}", said.out))
+        (!is_found || said.succeeded != passes).then(|| format!("wanted {finding} in\n{}", said.out))
     };
     let misses: String = cases.iter().filter_map(miss).collect();
     assert!(misses.is_empty(), "{misses}");
@@ -25,13 +25,14 @@ fn valid_manifests_pass_and_other_kinds_are_skipped() {
                   ---\n- just\n- a list\n";
     let said = run(&["--strict", "-f", "-"], format!("{VALID}{others}"));
     assert_eq!(said.out, "Checked 5 objects in 1 file: 0 errors, 0 warnings. Skipped 5 documents of another kind.\n");
-    assert!(said.passed);
+    assert!(said.succeeded);
 }
 
 #[test]
 fn our_examples_and_those_of_the_originals_pass() {
-    let ours = run(&["--strict", "-f", concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples")], "");
-    assert!(ours.passed, "{ours:#?}");
+    let ours = yaml_in(concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples").as_ref());
+    let ours = run(&["--strict", "-f", "-"], ours.replace("YOUR_KEY_FINGERPRINT", &["0f"; 16].join(":")));
+    assert!(ours.succeeded, "{ours:#?}");
     for variable in ["HERDSMAN_UPSTREAM", "HERDSMAN_UPSTREAM_CAPH"] {
         let Ok(folder) = std::env::var(variable) else {
             not_run(&format!("{variable} is not set"));
@@ -63,6 +64,7 @@ fn what_a_schema_refuses_is_an_error_with_line_field_and_remedy() {
         ("  name: blue\n", "  name: blue\n  labels: {managed: yes}\n", "52: error: HetznerCluster/blue: metadata.labels.managed: must be a string; put it in quotes"),
         ("name: rack-1", "name: Rack_1", "76: error: HetznerBareMetalHost/Rack_1: metadata.name: Kubernetes refuses it"),
         ("kind: HetznerCluster", "kind: HetznerCluter", "49: error: HetznerCluter/blue: kind: must be HetznerCluster"),
+        ("kind: MachineClass", "kind: AWSMachineClass", "2: error: AWSMachineClass/web: kind: must be Machine, "),
         ("io/v1alpha1", "io/v1", "1: error: MachineClass/web: apiVersion: must be machine.sapcloud.io/v1alpha1"),
     ], false);
 }
@@ -99,7 +101,7 @@ fn surprises_are_warnings_that_fail_only_a_strict_check() {
         ("replicas: 3", "replicas: 3\n  replicas: 4", "32: warning: MachineDeployment/web: spec.replicas: it is given again below"),
         ("    region: fsn1", "    region: fsn1\n    healthCheck: {retries: 2}", "57: warning: HetznerCluster/blue: spec.controlPlaneLoadBalancer.healthCheck.protocol: tcp, its default"),
     ], true);
-    assert!(!run(&["--strict", "-f", "-"], edited(&[(spot.0, spot.1)])).passed);
+    assert!(!run(&["--strict", "-f", "-"], edited(&[(spot.0, spot.1)])).succeeded);
 }
 
 #[test]
@@ -118,8 +120,8 @@ fn values_with_variables_are_passed_over_and_the_rest_is_checked() {
     let variables =
         [("region: fsn1", "region: ${REGION}"), ("replicas: 3", "replicas: ${COUNT:=3}"), ("e: blue", "e: ${NAME}")];
     let said = check(edited(&variables));
-    assert!(said.passed && said.out.ends_with("Passed over 3 values with a ${VARIABLE}.\n"), "{said:#?}");
-    assert!(!check(edited(&variables).replace("hcloudToken: hcloud", "hcloudToken: 5")).passed);
+    assert!(said.succeeded && said.out.ends_with("Passed over 3 values with a ${VARIABLE}.\n"), "{said:#?}");
+    assert!(!check(edited(&variables).replace("hcloudToken: hcloud", "hcloudToken: 5")).succeeded);
 }
 
 #[test]
@@ -130,7 +132,7 @@ fn every_finding_is_reported_in_order_as_text_or_json_without_control_characters
     let said = run(&["-f", "-", "-o", "json"], manifests);
     let report: Value = serde_json::from_str(&said.out).unwrap();
     let lines: Value = report["findings"].as_array().unwrap().iter().map(|finding| finding["line"].clone()).collect();
-    assert_eq!((said.passed, lines), (false, json!([14, 53, 79])));
+    assert_eq!((said.succeeded, lines), (false, json!([14, 53, 79])));
     let wanted = json!({
         "file": "<stdin>", "line": 53, "severity": "error", "object": "HetznerCluster/blue",
         "field": "spec.controlPlaneRegions", "message": "must be a list",

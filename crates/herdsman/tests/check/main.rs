@@ -9,17 +9,10 @@ mod findings;
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use common::BIN;
+use common::{BIN, Said};
 
 /// Valid objects of both APIs, and a Secret.
 const VALID: &str = include_str!("valid.yaml");
-
-#[derive(Debug, PartialEq)]
-struct Said {
-    passed: bool,
-    out: String,
-    err: String,
-}
 
 fn run(arguments: &[&str], stdin: impl AsRef<[u8]>) -> Said {
     let mut command = Command::new(BIN);
@@ -35,8 +28,7 @@ fn run(arguments: &[&str], stdin: impl AsRef<[u8]>) -> Said {
     let _ = child.stdin.take().unwrap().write_all(stdin.as_ref());
     let output = child.wait_with_output().unwrap();
     assert!(matches!(output.status.code(), Some(0 | 1)), "{output:?}");
-    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    Said { passed: output.status.success(), out, err }
+    output.into()
 }
 
 fn check(manifests: impl AsRef<[u8]>) -> Said {

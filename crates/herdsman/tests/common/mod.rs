@@ -29,3 +29,37 @@ pub fn not_run(why: &str) {
     use std::io::Write;
     let _ = writeln!(std::io::stderr(), "NOT RUN: {}: {why}", std::thread::current().name().unwrap_or_default());
 }
+
+/// How a command ended.
+#[derive(Debug, PartialEq)]
+pub struct Said {
+    pub succeeded: bool,
+    pub out: String,
+    pub err: String,
+}
+
+impl From<std::process::Output> for Said {
+    fn from(output: std::process::Output) -> Self {
+        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self { succeeded: output.status.success(), out, err }
+    }
+}
+
+impl Said {
+    #[track_caller]
+    pub fn shows(&self, parts: &[&str]) -> &Self {
+        assert!(self.succeeded && parts.iter().all(|part| self.out.contains(part)), "wanted {parts:?} in {self:#?}");
+        self
+    }
+
+    #[track_caller]
+    pub fn fails_with(&self, part: &str) -> &Self {
+        assert!(!self.succeeded && self.err.contains(part), "wanted {part:?} in {self:#?}");
+        self
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> serde_json::Value {
+        serde_json::from_str(&self.shows(&[]).out).unwrap()
+    }
+}

@@ -9,7 +9,7 @@ use herdsman_plan::caph::metal::target_addresses;
 use serde::Serialize;
 
 use super::Backing;
-use crate::people::wait::{Health, Wait};
+use crate::people::wait::Health;
 
 #[derive(Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -55,13 +55,12 @@ impl Balancer {
         let status = site.status.balancer.as_ref().filter(|status| status.id != 0)?;
         let mut targets: Vec<_> = status.targets.iter().map(|target| Target::of(target, members)).collect();
         targets.sort_by_key(|target| target.state);
-        let own = site
-            .status
-            .conditions
-            .iter()
-            .filter(|held| [CHECK.kind.0, TARGETS_HEALTHY.kind.0].contains(&held.kind.as_str()));
-        let is_grave = Wait::of_conditions(&own.cloned().collect::<Vec<_>>(), &Default::default()).is_some();
-        let all = site.status.v1beta2.condition(TARGETS_HEALTHY.kind.1);
+        let (all, check) = (site.status.v1beta2.condition(TARGETS_HEALTHY.kind.1), Check::of(site));
+        // Until a Node has joined, no API server is expected to answer.
+        let has_joined = members.iter().any(|backing| backing.member.node.is_some());
+        let is_grave = ["ChangeRefused", "ChangeReverted"].contains(&check.reason.as_str())
+            || all
+                .is_some_and(|held| held.reason == "TargetChangeFailed" || (has_joined && held.reason == "Unhealthy"));
         let is_incomplete = targets.iter().any(|target| target.state == TargetState::NotReported);
         Some(Self {
             id: status.id,
@@ -71,7 +70,7 @@ impl Balancer {
                 Some(ConditionStatus::False) => Health::Busy,
                 _ => Health::Well,
             },
-            check: Check::of(site),
+            check,
             summary: all.filter(|_| is_incomplete).map(|held| held.message.clone()),
             targets,
         })

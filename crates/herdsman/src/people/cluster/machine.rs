@@ -52,7 +52,8 @@ impl<'a> Backing<'a> {
     ) -> Self {
         let status = &metal.status;
         let progress = match host {
-            _ if status.ready => Progress::Provisioned,
+            // `ready` is true from the claim on.
+            _ if !metal.spec.provider_id.is_empty() => Progress::Provisioned,
             Some(_) => Progress::Provisioning(None),
             None => Progress::Pending,
         };

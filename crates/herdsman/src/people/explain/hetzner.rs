@@ -4,6 +4,7 @@ use anyhow::Context;
 use herdsman_api::caph::{HetznerBareMetalHost, HetznerCluster, NewStatus, OldCondition};
 use herdsman_api::{ConditionStatus, Meta, Object, Time};
 use herdsman_control::inspect::Snapshot;
+use herdsman_plan::caph::cluster::{CHECK, TARGET_HEALTHY, TARGETS_HEALTHY};
 use herdsman_plan::caph::conditions::WAITING;
 use jiff::Timestamp;
 use serde::Serialize;
@@ -143,7 +144,11 @@ impl<T> Infrastructure<T> {
         };
         let mut conditions: Vec<_> =
             old.iter().map(|it| condition(&it.kind, it.status, &it.reason, it.last_transition_time)).collect();
-        let newer = new.conditions.iter().filter(|it| old.is_empty() && it.kind != WAITING);
+        let own = [CHECK, TARGETS_HEALTHY, TARGET_HEALTHY].map(|aspect| aspect.kind.1);
+        let is_new_only = |kind: &str| {
+            kind != WAITING && (old.is_empty() || own.contains(&kind)) && old.iter().all(|it| it.kind != kind)
+        };
+        let newer = new.conditions.iter().filter(|it| is_new_only(&it.kind));
         conditions.extend(newer.map(|it| condition(&it.kind, it.status, &it.reason, it.last_transition_time)));
         conditions.sort_by_key(|condition| condition.status == ConditionStatus::True);
         Box::new(Self { facts, conditions })

@@ -81,6 +81,7 @@ fn clusters(mut all: Snapshot) -> Snapshot {
     board!(server).pass(TARGET_HEALTHY);
     let server = add_server(&mut all, "blue", "cp", 12);
     board!(server).fail(TARGET_HEALTHY, Words::same("Unhealthy"), &unhealthy);
+    wait(board!(server), &Reason::new(Cause::TargetUnhealthy, "server 12 is unhealthy"));
     add_server(&mut all, "blue", "web", 13);
     let booting = Reason::new(Cause::Booting, "it is starting").until(ago(-270).get());
     let sold_out = Reason::new(Cause::CapacityExhausted, "cpx32 in fsn1");

@@ -15,33 +15,6 @@ use crate::rig::*;
 /// Gives a command a terminal. It comes with util-linux.
 const SCRIPT: &str = "/usr/bin/script";
 
-/// How a command ended.
-#[derive(Debug)]
-struct Said {
-    succeeded: bool,
-    out: String,
-    err: String,
-}
-
-impl Said {
-    #[track_caller]
-    fn shows(&self, parts: &[&str]) -> &Self {
-        assert!(self.succeeded && parts.iter().all(|part| self.out.contains(part)), "wanted {parts:?} in {self:#?}");
-        self
-    }
-
-    #[track_caller]
-    fn fails_with(&self, part: &str) -> &Self {
-        assert!(!self.succeeded && self.err.contains(part), "wanted {part:?} in {self:#?}");
-        self
-    }
-
-    #[track_caller]
-    fn json(&self) -> Value {
-        serde_json::from_str(&self.shows(&[]).out).unwrap()
-    }
-}
-
 /// A program that knows the world's control cluster and cloud, and nothing else.
 fn command(world: &World, program: &str) -> Command {
     let mut command = Command::new(program);
@@ -52,9 +25,7 @@ fn command(world: &World, program: &str) -> Command {
 }
 
 async fn herdsman(world: &World, arguments: &[&str]) -> Said {
-    let output = command(world, BIN).args(arguments).output().await.unwrap();
-    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    Said { succeeded: output.status.success(), out, err }
+    command(world, BIN).args(arguments).output().await.unwrap().into()
 }
 
 fn flag(name: &str, path: &Path) -> String {
