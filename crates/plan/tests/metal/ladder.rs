@@ -226,6 +226,14 @@ fn a_throttled_reset_is_still_owed_after_a_restart_and_its_time_starts_when_it_i
 }
 
 #[test]
+fn rescue_is_armed_again_before_a_long_wait_for_the_reset_lets_it_lapse() {
+    let mut rig = Rig::on_rung(Registering, SshReboot, 480);
+    rig.reset_fault = Some(Fault::Throttled);
+    rig.run(3600).reset_fault = None;
+    assert_eq!(rig.run(60).acts(), ["Arm", "Arm", "sw"]);
+}
+
+#[test]
 fn a_reset_that_robot_keeps_refusing_does_not_hold_the_ladder_up() {
     let mut rig = dark(NO_RUNG, 480);
     rig.reset_fault = Some(Fault::Refused);

@@ -14,6 +14,8 @@ use crate::vm::Fault;
 
 /// A reset that Robot has refused this often counts as spent, so that the ladder still ends.
 const REFUSALS: u32 = 3;
+/// An arming lapses after an hour, and a reset can wait that long for the rate limit.
+const ARMING_LIFE: SignedDuration = SignedDuration::from_mins(40);
 
 fn kind_of(rung: Rung) -> HostCallKind {
     if rung == Rung::Ssh { HostCallKind::Shell(ShellKind::Reboot) } else { HostCallKind::Robot(RobotKind::Reset) }
@@ -93,6 +95,10 @@ impl<'a> Pass<'a> {
     pub(super) fn set_next_boot(&mut self, goal: Goal) -> Step {
         let call =
             if goal == Goal::Rescue { RobotCall::Arm(self.stored_key(Door::Rescue)?) } else { RobotCall::Disarm };
+        let armed = self.view.memory.exchange(HostCallKind::Robot(RobotKind::Arm));
+        if armed.is_some_and(|armed| self.now >= after(armed.ended, ARMING_LIFE)) {
+            return Err(self.ask(HostCall::Robot(call)));
+        }
         self.robot(call).map(drop)
     }
 
