@@ -170,3 +170,16 @@ impl Sandbox {
 pub fn vm_of(machine: &Value) -> &str {
     machine.text("/spec/providerID").rsplit('/').next().unwrap_or_default()
 }
+
+/// A world with a Robot account, and a cluster that uses it.
+pub async fn start_metal(config: HetznerWorldConfig, cluster: &str) -> Result<(HetznerWorld, capi::Metal)> {
+    fetch_programs().await?;
+    if !Bundle::HOSTS.is_installed() {
+        step("Fetching bubblewrap, curl and jq from conda-forge (first use only)", Bundle::HOSTS.install()).await?;
+    }
+    let world = HetznerWorld::start(config).await?;
+    let metal = capi::Metal::start(&world).await?;
+    metal.cluster(cluster).create(world.control.cluster()).await?;
+    world.publish_kubeconfig(cluster, world.target.access(), User::Controller).await;
+    Ok((world, metal))
+}

@@ -4,7 +4,7 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use herdsman_sim::prelude::*;
 use herdsman_sim::process::Scratch;
 use herdsman_sim::site::Site;
@@ -44,6 +44,13 @@ impl Shell {
         let mut command = tokio::process::Command::new(self.folder.path().join("herdsman"));
         command.env_clear().kill_on_drop(true);
         command
+    }
+
+    /// What its `herdsman` prints for these arguments.
+    pub async fn run(&self, arguments: &[&str]) -> Result<String> {
+        let output = self.herdsman().args(arguments).output().await?;
+        ensure!(output.status.success(), "herdsman {arguments:?}: {}", String::from_utf8_lossy(&output.stderr));
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     }
 
     /// Adds a file, and returns its path.

@@ -131,6 +131,12 @@ async fn unready_apiserver_shows_the_traffic_leave_and_return() {
 }
 
 #[tokio::test]
+async fn stuck_in_rescue_shows_the_ladder() {
+    let phrases = ["runs the rescue system, as bm-worker", "hardware reset, since the rescue system answers"];
+    Run::succeeds(&["--scenario", "stuck-in-rescue", "--exit"], &phrases).await;
+}
+
+#[tokio::test]
 async fn the_printed_commands_work_and_ctrl_c_leaves_nothing() {
     let mut run = Run::start(&[]);
     run.until(|run| run.words().contains("Ctrl-C stops")).await;

@@ -15,7 +15,7 @@ use super::trial::{Arena, Contender, End, Setting};
 use super::verdict::{Expected, Found};
 use crate::sandbox::{hetzner_config, vm_of};
 
-const CLUSTER: &str = "bench";
+pub const CLUSTER: &str = "bench";
 /// How many machines' objects are written at once.
 const WRITERS: usize = 8;
 
@@ -29,6 +29,11 @@ pub struct Cluster {
 
 pub fn ready(objects: &Objects) -> usize {
     objects.all(Kind::HCLOUD_MACHINE).filter(|machine| machine["status"]["ready"] == true).count()
+}
+
+/// Whether a controller has reported on the cluster.
+pub fn has_cluster_status(world: &HetznerWorld) -> bool {
+    world.mirror.read(|objects| objects.all(Kind::CLUSTER).any(|cluster| cluster["status"].is_object()))
 }
 
 impl Cluster {
@@ -102,7 +107,7 @@ impl Arena for Cluster {
     }
 
     async fn is_led(&self) -> bool {
-        self.world.mirror.read(|objects| objects.all(Kind::CLUSTER).any(|cluster| cluster["status"].is_object()))
+        has_cluster_status(&self.world)
     }
 
     /// Machines that have come up join their cluster before anything else happens to them.

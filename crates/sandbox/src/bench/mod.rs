@@ -3,6 +3,7 @@
 mod chart;
 mod cluster;
 mod fleet;
+mod hosts;
 mod meter;
 mod overview;
 mod pool;
@@ -22,10 +23,11 @@ use clap::{ValueEnum, value_parser};
 
 use self::cluster::Cluster;
 use self::fleet::Fleet;
+use self::hosts::Hosts;
 use self::pool::{Pool, floor};
 use self::report::Summary;
 use self::results::{Results, Setup};
-use self::sample::{Failure, Sample};
+use self::sample::{Failure, Metric, Sample};
 use self::scenario::{Act, COURSES, Course, Ground, Scenario};
 use self::trial::{Arena, Contender, Setting, Trial};
 use crate::program::Herdsman;
@@ -85,7 +87,7 @@ impl Options {
         for course in COURSES.iter().filter(|course| !course.acts(&self.compared()).is_empty()) {
             let names: &[_] = match course.ground {
                 Ground::Ec2(_) => &pool::ORIGINALS,
-                Ground::Fleet => &[],
+                Ground::Fleet | Ground::Robot => &[],
                 Ground::Hetzner { .. } => &[cluster::ORIGINAL],
             };
             for program in names.iter().map(|name| folder.join(name)) {
@@ -162,12 +164,23 @@ async fn measure(course: &Course, contender: &Contender<'_>, options: &Options, 
         Ground::Ec2(layout) => follow(Pool::start(contender, setting, layout), &acts, contender, setting).await?,
         Ground::Fleet => follow(Fleet::start(setting), &acts, contender, setting).await?,
         Ground::Hetzner { latency } => follow(Cluster::start(setting, latency), &acts, contender, setting).await?,
+        Ground::Robot => follow(Hosts::start(setting), &acts, contender, setting).await?,
     };
-    for (scenario, sample) in samples {
+    for (scenario, mut sample) in samples {
+        if scenario > Scenario::Metal1 && options.wanted().contains(&Scenario::Metal1) {
+            compare_with_one_host(&mut sample, results.of(Scenario::Metal1, 1).herdsman.last());
+        }
         let runs = results.of(scenario, setting.machines);
         if is_original { &mut runs.original } else { &mut runs.herdsman }.push(sample);
     }
     Ok(())
+}
+
+fn compare_with_one_host(sample: &mut Sample, one: Option<&Sample>) {
+    let wall = |sample: &Sample| sample.figures.get(&Metric::WallSeconds).copied();
+    if let Some((many, one)) = wall(sample).zip(one.and_then(wall)) {
+        sample.figures.insert(Metric::TimesOneHost, many / one);
+    }
 }
 
 async fn measure_floor(course: &Course, options: &Options, results: &mut Results) -> Result<()> {

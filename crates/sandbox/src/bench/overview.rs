@@ -3,10 +3,10 @@
 use super::report::Summary;
 use super::sample::Metric::{self, *};
 
-/// The costs that every scenario has. It has one of the two kinds of call.
-const COSTS: [&[Metric]; 5] = [&[CpuSeconds], &[PeakMib], &[Writes], &[Reads], &[Ec2Calls, HetznerCalls]];
+/// The costs that every scenario has. It has one of the kinds of call.
+const COSTS: [&[Metric]; 5] = [&[CpuSeconds], &[PeakMib], &[Writes], &[Reads], &[Ec2Calls, HetznerCalls, RobotCalls]];
 /// What is left to the JSON, unless it has a target.
-const DETAILS: [Metric; 4] = [ServerCpuSeconds, Events, Ec2Refused, HetznerRefused];
+const DETAILS: [Metric; 5] = [ServerCpuSeconds, Events, Ec2Refused, HetznerRefused, RobotRefused];
 
 /// A row for each scenario, then one for each other figure or target, then the failed runs.
 pub fn markdown(summaries: &[Summary]) -> String {

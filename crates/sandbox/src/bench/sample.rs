@@ -11,6 +11,8 @@ pub enum Metric {
     WallSeconds,
     /// From the creation of the last object until the last machine is ready.
     TailSeconds,
+    /// The wall time over that of a single host.
+    TimesOneHost,
     /// Until a machine is Running that was asked for while others drain.
     LaunchSeconds,
     StatusSeconds,
@@ -34,6 +36,8 @@ pub enum Metric {
     Ec2Refused,
     HetznerCalls,
     HetznerRefused,
+    RobotCalls,
+    RobotRefused,
     CallsAnHour,
 }
 
@@ -42,6 +46,7 @@ impl Metric {
         match self {
             Self::WallSeconds => "Wall time, s",
             Self::TailSeconds => "  after the last object",
+            Self::TimesOneHost => "  over that of one host",
             Self::LaunchSeconds => "A launch meanwhile, s",
             Self::StatusSeconds => "status, s",
             Self::ExplainSeconds => "explain, s",
@@ -59,7 +64,8 @@ impl Metric {
             Self::Events => "Events",
             Self::Ec2Calls => "EC2 calls",
             Self::HetznerCalls => "Hetzner calls",
-            Self::Ec2Refused | Self::HetznerRefused => "  of which refused",
+            Self::RobotCalls => "Robot calls",
+            Self::Ec2Refused | Self::HetznerRefused | Self::RobotRefused => "  of which refused",
             Self::CallsAnHour => "Cloud calls an hour",
         }
     }

@@ -89,6 +89,15 @@ pub enum Scenario {
     /// 6 minutes with 200 settled Hetzner servers
     #[value(name = "hetzner-idle-200")]
     HetznerIdle200,
+    /// 1 dedicated server is provisioned
+    #[value(name = "metal-1")]
+    Metal1,
+    /// 20 dedicated servers are provisioned
+    #[value(name = "metal-20")]
+    Metal20,
+    /// 100 dedicated servers are provisioned
+    #[value(name = "metal-100")]
+    Metal100,
 }
 
 /// What happens to a pool.
@@ -150,6 +159,8 @@ pub enum Ground {
     Hetzner {
         latency: Duration,
     },
+    /// Cluster API's Machines on dedicated servers.
+    Robot,
 }
 
 impl Ground {
@@ -157,7 +168,7 @@ impl Ground {
     pub fn idle_time(self) -> Duration {
         Duration::from_secs(match self {
             Self::Ec2(_) | Self::Fleet => 60,
-            Self::Hetzner { .. } => 360,
+            Self::Hetzner { .. } | Self::Robot => 360,
         })
     }
 }
@@ -203,6 +214,9 @@ pub const COURSES: &[Course] = &{
         Course { machines: 100, ground: hetzner, up: Some(HetznerCreate100), then: &[(Act::Down, HetznerDelete100)] },
         Course { machines: 100, ground: distant, up: Some(HetznerLatency100), then: &[] },
         Course { machines: 200, ground: hetzner, up: None, then: &[(Act::Idle, HetznerIdle200)] },
+        Course { machines: 1, ground: Ground::Robot, up: Some(Metal1), then: &[] },
+        Course { machines: 20, ground: Ground::Robot, up: Some(Metal20), then: &[] },
+        Course { machines: 100, ground: Ground::Robot, up: Some(Metal100), then: &[] },
     ]
 };
 
@@ -231,8 +245,9 @@ impl Scenario {
     }
 
     /// Whether the originals are measured too. The others rest on what only Herdsman has, or would take them hours.
+    /// CAPH reaches rescue systems only on port 22.
     pub fn is_compared(self) -> bool {
-        !(Self::Handover1000..=Self::FleetAdmit100).contains(&self)
+        !(Self::Handover1000..=Self::FleetAdmit100).contains(&self) && self < Self::Metal1
     }
 
     /// The most that Herdsman should take at full size, on two cores.
@@ -272,6 +287,10 @@ impl Scenario {
             (HetznerDelete100, HetznerCalls) => 142.0,
             (HetznerIdle200, CallsAnHour) => 360.0,
             (HetznerIdle200, Writes) => 0.0,
+            (Metal1, RobotCalls) => 8.0,
+            (Metal20, RobotCalls) => 160.0,
+            (Metal100, RobotCalls) => 800.0,
+            (Metal20, TimesOneHost) => 1.2,
             _ => return None,
         })
     }

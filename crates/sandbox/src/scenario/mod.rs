@@ -1,6 +1,7 @@
 //! Failures from the field, played out. Each ends with a check of the cloud's ledger.
 
 mod split_brain;
+mod stuck_in_rescue;
 mod unreachable;
 mod unready_apiserver;
 
@@ -21,12 +22,15 @@ pub enum Scenario {
     Unreachable,
     /// An API server behind a Hetzner load balancer loses its etcd, but keeps its port open
     UnreadyApiserver,
+    /// A dedicated server stays in the rescue system after its installation
+    StuckInRescue,
 }
 
 /// What runs when a story is over.
 pub enum Running {
     Pool(Box<Sandbox>),
     Cluster(Box<unready_apiserver::Stage>),
+    Host(Box<stuck_in_rescue::Stage>),
 }
 
 impl From<Sandbox> for Running {
@@ -40,6 +44,7 @@ impl Running {
         match self {
             Self::Pool(sandbox) => &sandbox.controller,
             Self::Cluster(stage) => &stage.controller,
+            Self::Host(stage) => &stage.controller,
         }
     }
 
@@ -48,6 +53,7 @@ impl Running {
         match self {
             Self::Pool(sandbox) => sandbox.kubectl(&["get", "machinedeployments,machines"], "").await,
             Self::Cluster(stage) => kubectl(&stage.world, &["get", "hetznerclusters,hcloudmachines"], "").await,
+            Self::Host(stage) => kubectl(&stage.world, &["get", "hetznerbaremetalhosts"], "").await,
         }
     }
 
@@ -56,6 +62,10 @@ impl Running {
         match self {
             Self::Pool(sandbox) => sandbox.invite().await,
             Self::Cluster(stage) => stage.invite(),
+            Self::Host(stage) => {
+                stage.invite();
+                Ok(())
+            }
         }
     }
 }
@@ -67,6 +77,7 @@ impl Scenario {
             Self::SplitBrain => split_brain::play(herdsman).await.map(Running::from),
             Self::Unreachable => unreachable::play(herdsman).await.map(Running::from),
             Self::UnreadyApiserver => Ok(Running::Cluster(unready_apiserver::play(herdsman).await?.into())),
+            Self::StuckInRescue => Ok(Running::Host(stuck_in_rescue::play(herdsman).await?.into())),
         }
     }
 }
