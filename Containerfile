@@ -1,5 +1,5 @@
 # docker build -f Containerfile -t herdsman:0.1.0 .
-FROM rust:1.95-bookworm AS build
+FROM rust:1.100-bookworm AS build
 WORKDIR /src
 COPY . .
 RUN cargo build --locked --release --package herdsman \

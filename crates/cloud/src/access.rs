@@ -112,7 +112,7 @@ pub(crate) fn trim_credential(text: &str) -> &str {
 
 /// The text under a key of the Secret, unless it is absent or blank.
 pub(crate) fn secret_text<'a>(secret: &'a SecretData, key: &str) -> Result<Option<&'a str>, Invalid> {
-    let bytes = secret.get(key).map(SecretBytes::expose).unwrap_or_default();
+    let bytes = secret.get(key).map_or_default(SecretBytes::expose);
     let text = str::from_utf8(bytes).map_err(|_| Invalid::secret_key(key, "must be UTF-8 text"))?;
     Ok(Some(trim_credential(text)).filter(|text| !text.is_empty()))
 }

@@ -52,7 +52,7 @@ impl Entry {
             false if down => Light::Uncounted,
             false => Light::Dark,
         };
-        Self { zone: vm.map(|vm| vm.zone.clone()).unwrap_or_default(), light, ..Self::default() }
+        Self { zone: vm.map_or_default(|vm| vm.zone.clone()), light, ..Self::default() }
     }
 
     /// The entry for a machine.

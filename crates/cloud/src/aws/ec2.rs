@@ -129,7 +129,7 @@ impl Provider for Ec2 {
 
         let permit = self.client.permit_for(ACTION, turn).await?;
         ensure_authority(authority, ACTION)?;
-        let secrets = [&user_data, encoded.as_bytes(), token.map(SecretBytes::expose).unwrap_or_default()];
+        let secrets = [&user_data, encoded.as_bytes(), token.map_or_default(SecretBytes::expose)];
         let Look { saw, at } = self.client.send::<Reservation>(permit, &params, &secrets).await?;
         let instance = saw.instances_set.item.into_iter().find(|instance| !instance.instance_id.is_empty());
         let mut vm = instance

@@ -72,7 +72,7 @@ impl Provider for Project {
         if let Some(newer) = vm.claim.filter(|other| other > claim) {
             return Err(lapsed(format!("server {vm_id} bears the newer claim {newer}")));
         }
-        let mut labels = vm.server.map(|server| server.labels).unwrap_or_default();
+        let mut labels = vm.server.map_or_default(|server| server.labels);
         labels.extend([(OWNER_TAG.into(), owner.into()), (CLAIM_TAG.into(), claim.to_string())]);
         let request = changes::request(&Change::Relabel(Resource::Server, required_number(vm_id)?, labels), &[]);
         let guard = |name| match is_fresh(at, Timestamp::now()) {

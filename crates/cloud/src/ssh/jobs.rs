@@ -119,7 +119,7 @@ async fn read_program(Program(path): &Program) -> std::io::Result<Vec<u8>> {
 }
 
 fn token(token: Option<&SecretBytes>) -> Vec<u8> {
-    trim_credential(&String::from_utf8_lossy(token.map(SecretBytes::expose).unwrap_or_default())).into()
+    trim_credential(&String::from_utf8_lossy(token.map_or_default(SecretBytes::expose))).into()
 }
 
 /// The user's script, and after it the seeding of cloud-init, which a script that exits therefore prevents.

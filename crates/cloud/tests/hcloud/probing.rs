@@ -75,7 +75,7 @@ async fn a_probe_trusts_any_certificate_and_sends_no_credentials() {
 
     let by_default = ask(address, HttpCheck { status_codes: vec![], ..check.clone() }).await;
     assert_eq!(by_default, Answer::Failed("it answers with status 401, not 2?? or 3??".into()));
-    assert!(matches!(ask(address, HttpCheck { tls: false, ..check }).await, Answer::Failed(_)));
+    std::assert_matches!(ask(address, HttpCheck { tls: false, ..check }).await, Answer::Failed(_));
 }
 
 #[tokio::test]
@@ -92,7 +92,7 @@ async fn a_closed_port_counts_only_beside_an_open_service_and_silence_never() {
     let (mute, reserved) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), Port::reserve().unwrap());
     let (open, closed) = (mute.local_addr().unwrap().port(), reserved.number());
     assert_eq!(try_check(open, None, open).await, Answer::Passed(None));
-    assert!(matches!(try_check(closed, None, open).await, Answer::Failed(_)));
+    std::assert_matches!(try_check(closed, None, open).await, Answer::Failed(_));
     assert_eq!(try_check(closed, None, closed).await, Answer::Unreachable);
     assert_eq!(try_check(open, Some(HttpCheck::default()), open).await, Answer::Unreachable);
 }

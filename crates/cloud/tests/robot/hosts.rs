@@ -125,7 +125,7 @@ async fn deprovisioning_takes_the_system_out_of_its_cluster_and_leaves_the_disks
     assert_eq!(rig.say("ls -d /etc/kubernetes /var/lib/*").await, "/var/lib/cloud\n/var/lib/other\n");
     let ledger = rig.host.ledger();
     assert_eq!(["kubeadm", "systemctl", "crictl"].map(|tool| ledger.runs(tool).len()), [1, 1, 3]);
-    assert!(matches!(changes.try_recv(), Ok(Change::Up(_))));
+    std::assert_matches!(changes.try_recv(), Ok(Change::Up(_)));
     assert_eq!((changes.try_recv(), rig.written()), (Ok(Change::Down(rig.host.address())), vec![]));
 }
 

@@ -53,7 +53,7 @@ impl Engine {
 
     /// The right to change things on behalf of an object of a cluster.
     pub fn mandate(&self, object: &impl Object, site: &HetznerCluster) -> Mandate {
-        let is_running = self.sites.get(&site.metadata.uid).map(|site| site.is_running.clone()).unwrap_or_default();
+        let is_running = self.sites.get(&site.metadata.uid).map_or_default(|site| site.is_running.clone());
         let gate = self.shared.gate.authority(Needs::Control);
         // A call can wait long for the rate limit, and a move begins with a pause.
         let authority = Arc::new(move || is_running.load(Ordering::Relaxed) && gate());

@@ -107,7 +107,7 @@ impl Engine {
             .servers_of(site)
             .filter_map(|it| Some(Member::server(it, control_plane(&it.metadata)?, sighting(it.vm_id()))));
         let hosts = world.metals_of(site).filter_map(|it| {
-            let ips = world.host_of(it).map(metal::target_addresses).unwrap_or_default();
+            let ips = world.host_of(it).map_or_default(metal::target_addresses);
             Some(Member::host(&it.metadata, control_plane(&it.metadata)?, &ips, site))
         });
         let mut members: Vec<_> = servers.chain(hosts).collect();

@@ -224,8 +224,7 @@ impl Engine {
                 listing_failure: listing.and_then(|listing| listing.failure.as_ref()),
                 sighting,
                 namesakes: link
-                    .map(|link| self.listings.inventory.named(&link.access, machine.name()).collect())
-                    .unwrap_or_default(),
+                    .map_or_default(|link| self.listings.inventory.named(&link.access, machine.name()).collect()),
                 rival: listing.and_then(|listing| listing.rival.as_ref()),
             },
             node,

@@ -38,7 +38,7 @@ impl Checker {
         let definition = |mut crd: Value| {
             let text = |pointer| crd.pointer(pointer).and_then(Value::as_str).unwrap_or_default().to_owned();
             let (kind, group, version) = (text("/spec/names/kind"), text("/spec/group"), text("/spec/versions/0/name"));
-            let mut schema = crd.pointer_mut(SCHEMA).map(Value::take).unwrap_or_default();
+            let mut schema = crd.pointer_mut(SCHEMA).map_or_default(Value::take);
             schema["required"] = json!(["metadata"]);
             schema["properties"]["metadata"] = metadata_schema();
             // The API server drops a status that comes with its object.

@@ -62,7 +62,7 @@ pub fn documents(text: &str, mut take: impl FnMut(Node)) -> Result<(), Unreadabl
     let (events, max_bytes) = (Parser::new_from_str(text), text.len() * MAX_GROWTH + (1 << 20));
     let mut reader = Reader { events, anchors: HashMap::new(), total: Extent::default(), max_bytes };
     while let Some(event) = reader.events.next() {
-        if let Event::DocumentStart(..) = event?.0 {
+        if let Event::DocumentStart { .. } = event?.0 {
             reader.anchors.clear();
             reader.total.values = 0;
             reader.value(0)?.into_iter().filter(|document| !document.is_null()).for_each(&mut take);
@@ -79,7 +79,8 @@ impl Reader<'_> {
             loop {
                 match self.events.next().transpose()? {
                     Some((event, span)) if event.is_node() => break (event, span),
-                    Some((Event::SequenceEnd | Event::MappingEnd | Event::DocumentEnd, _)) | None => return Ok(None),
+                    Some((Event::SequenceEnd { .. } | Event::MappingEnd { .. } | Event::DocumentEnd { .. }, _))
+                    | None => return Ok(None),
                     Some(_) => {}
                 }
             },
@@ -99,13 +100,13 @@ impl Reader<'_> {
         self.check_limits(line)?;
         let content = match (repeated, event) {
             (Some((node, _)), _) => node.content.clone(),
-            (_, Event::Scalar(text, ScalarStyle::Plain, _, tag))
+            (_, Event::Scalar { value: text, style: ScalarStyle::Plain { .. }, tag, .. })
                 if tag.as_ref().is_none_or(|tag| tag.core_suffix() != Some("str")) =>
             {
                 Content::Scalar(plain(&text))
             }
-            (_, Event::Scalar(text, ..)) => Content::Scalar(text.into()),
-            (_, Event::SequenceStart(..)) => {
+            (_, Event::Scalar { value: text, .. }) => Content::Scalar(text.into()),
+            (_, Event::SequenceStart { .. }) => {
                 Content::List(std::iter::from_fn(|| self.value(depth + 1).transpose()).collect::<Result<_, _>>()?)
             }
             _ => Content::Map(self.entries(depth + 1)?.into()),

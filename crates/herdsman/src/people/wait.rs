@@ -62,7 +62,7 @@ impl Wait {
     pub fn of_machine(machine: &Machine) -> Option<Self> {
         let (record, operation) = (Record::of(machine), &machine.status.last_operation);
         // The deadline is shown from the record, as a time from now.
-        let suffix = record.deadline.map(|deadline| format!(" (deadline {deadline})")).unwrap_or_default();
+        let suffix = record.deadline.map_or_default(|deadline| format!(" (deadline {deadline})"));
         let said = operation.description.strip_suffix(&suffix).unwrap_or(&operation.description);
         let (since, expiry) =
             (record.since.or(operation.last_update_time), machine.status.current_status.preserve_expiry_time);

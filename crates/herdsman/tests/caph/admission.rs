@@ -45,14 +45,14 @@ impl Gate {
 
     /// Creates an object, and gives the refusal if there is one.
     async fn create(&self, object: &Value) -> String {
-        self.world.control.cluster().create(object).await.err().map(|error| format!("{error:#}")).unwrap_or_default()
+        self.world.control.cluster().create(object).await.err().map_or_default(|error| format!("{error:#}"))
     }
 
     async fn patch(&self, object: &Value, patch: Value) -> String {
         let plural = format!("{}s", object.text("/kind").to_lowercase());
         let kind = Kind::namespaced(object.text("/apiVersion"), &plural);
         let patched = self.world.control.cluster().patch(kind, object.name(), &patch).await;
-        patched.err().map(|error| format!("{error:#}")).unwrap_or_default()
+        patched.err().map_or_default(|error| format!("{error:#}"))
     }
 }
 

@@ -27,7 +27,7 @@ fn run(arguments: &[&str], stdin: impl AsRef<[u8]>) -> Said {
     // It stops reading at its limit.
     let _ = child.stdin.take().unwrap().write_all(stdin.as_ref());
     let output = child.wait_with_output().unwrap();
-    assert!(matches!(output.status.code(), Some(0 | 1)), "{output:?}");
+    std::assert_matches!(output.status.code(), Some(0 | 1), "{output:?}");
     output.into()
 }
 

@@ -16,7 +16,7 @@ fn flag_row(flag: &clap::Arg) -> String {
     if flag.get_action().takes_values() {
         words.extend(flag.get_value_names().into_iter().flatten().map(ToString::to_string));
     }
-    let mut meaning = flag.get_help().map(ToString::to_string).unwrap_or_default();
+    let mut meaning = flag.get_help().map_or_default(ToString::to_string);
     assert!(!meaning.is_empty(), "{flag} has no help");
     if !choices.is_empty() && flag.get_action().takes_values() {
         meaning += &format!(": `{}`", choices.join("`, `"));

@@ -78,7 +78,7 @@ pub fn clear_host_replace(
 ) -> Result<Clearance<Replace>, Refusal> {
     standing.freeze.map_or(Ok(()), |freeze| Err(Refusal::Frozen(freeze)))?;
     host.map_or(Ok(()), |host| check_claim(host, Some(machine))).map_err(Refusal::NotOurs)?;
-    let server = host.map(|host| host.spec.server_id.to_string()).unwrap_or_default();
+    let server = host.map_or_default(|host| host.spec.server_id.to_string());
     Ok(Clearance::new(&server, why.into(), after(now, FRESH), false))
 }
 

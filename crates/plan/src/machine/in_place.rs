@@ -110,7 +110,7 @@ impl Draft<'_> {
                 let deadline = self.deadline(self.phase_began(), self.timeouts.in_place_update);
                 let trouble = self.diagnose();
                 if !self.reached(deadline) {
-                    let detail = trouble.map(|trouble| trouble.to_string()).unwrap_or_default();
+                    let detail = trouble.map_or_default(|trouble| trouble.to_string());
                     return self.wait(Reason::new(Cause::UpdatingInPlace, detail).until(deadline));
                 }
                 trouble.map_or("the node agent did not finish in time".into(), |trouble| trouble.to_string())

@@ -114,7 +114,7 @@ impl<'a> Tally<'a> {
                 name: machine.metadata.name.clone(),
                 provider_id: machine.spec.provider_id.clone(),
                 last_operation: LastOperation { description: shortened(&operation.description), ..operation.clone() },
-                owner_ref: machine.metadata.controller().map(|set| set.name.clone()).unwrap_or_default(),
+                owner_ref: machine.metadata.controller().map_or_default(|set| set.name.clone()),
             }
         };
         self.failing.iter().take(MAX_FAILED_MACHINES).map(entry).collect()

@@ -201,7 +201,7 @@ impl Planner<'_> {
             }
             Restore::Until(end) if self.view.deployment.is_none() => {
                 let detail = "its deployment, which may be paused, is not back yet";
-                Some(Reason::new(Cause::RestorePaused, detail).until(end)).filter(|_| self.now < end)
+                (self.now < end).then(|| Reason::new(Cause::RestorePaused, detail).until(end))
             }
             _ => backoff::wait(&self.draft.edited.metadata, self.view, self.now),
         }

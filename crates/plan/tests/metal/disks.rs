@@ -121,6 +121,6 @@ fn the_fence_clears_only_hinted_disks_of_a_host_whose_claim_was_just_confirmed()
         verdict(|rig| rig.host.spec.consumer_ref = None, Writing::Image(&root)),
         verdict(|rig| rig.metal.metadata.set_annotation(annotation::HOST, Some("ns/other")), Writing::Image(&root)),
     ] {
-        assert!(matches!(refused, Err(Refusal::NotOurs(_))), "{refused:?}");
+        std::assert_matches!(refused, Err(Refusal::NotOurs(_)));
     }
 }

@@ -24,7 +24,7 @@ fn bar(x: usize, y: usize, width: f64, colour: &str, label: &str) -> String {
 fn bars(summary: &Summary) -> Option<[Option<(f64, String)>; 3]> {
     let (time, bound) = (summary.figures.get(&Metric::WallSeconds)?, summary.bound());
     time.original.or(summary.floor).filter(|_| !summary.figures.contains_key(&Metric::CallsAnHour))?;
-    let faster = time.ratio.map(|ratio| format!(", {bound}{ratio:.1}x as fast")).unwrap_or_default();
+    let faster = time.ratio.map_or_default(|ratio| format!(", {bound}{ratio:.1}x as fast"));
     let bar = |seconds: f64, before: &str, after: &str| (seconds, format!("{before}{seconds:.1} s{after}"));
     Some([
         summary.floor.map(|floor| bar(floor.median, "", "")),

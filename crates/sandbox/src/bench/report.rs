@@ -60,7 +60,7 @@ impl Figure {
     /// The target and whether it is met; empty if there is none.
     pub fn verdict(&self) -> String {
         let judge = |most: f64| format!("{most} {}", if self.herdsman.median <= most { "met" } else { "MISSED" });
-        self.target.map(judge).unwrap_or_default()
+        self.target.map_or_default(judge)
     }
 }
 
@@ -142,10 +142,10 @@ impl Summary {
         [
             metric.label().into(),
             figure.herdsman.text(decimals),
-            figure.per_machine.map(each).unwrap_or_default(),
+            figure.per_machine.map_or_default(each),
             figure.verdict(),
-            figure.original.map(|original| format!("{over}{}", original.text(decimals))).unwrap_or_default(),
-            figure.ratio.map(|ratio| format!("{over}{ratio:.1}x")).unwrap_or_default(),
+            figure.original.map_or_default(|original| format!("{over}{}", original.text(decimals))),
+            figure.ratio.map_or_default(|ratio| format!("{over}{ratio:.1}x")),
         ]
     }
 }

@@ -236,7 +236,7 @@ impl Course {
 impl Scenario {
     /// The name on the command line.
     pub fn name(self) -> String {
-        self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+        self.to_possible_value().map_or_default(|value| value.get_name().to_owned())
     }
 
     /// How many machines it has at full size.

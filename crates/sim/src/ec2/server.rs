@@ -74,8 +74,8 @@ impl State {
         let call = Arc::new(Call {
             sequence: self.calls.len(),
             time: Timestamp::now(),
-            access_key: signature.map(|signature| signature.access_key.clone()).unwrap_or_default(),
-            region: signature.map(|signature| signature.region.clone()).unwrap_or_default(),
+            access_key: signature.map_or_default(|signature| signature.access_key.clone()),
+            region: signature.map_or_default(|signature| signature.region.clone()),
             action: params.get("Action").and_then(|name| name.parse().ok()).unwrap_or(Action::Unknown),
             instance_ids: named.map(Into::into).collect(),
             changed: Vec::new(),

@@ -117,7 +117,7 @@ fn ensure(holds: bool, problem: impl FnOnce() -> String) -> Checked {
 }
 
 fn elements(list: &Value) -> &[Value] {
-    list.as_array().map(Vec::as_slice).unwrap_or_default()
+    list.as_array().map_or_default(Vec::as_slice)
 }
 
 /// Knows the keywords that Hetzner's description uses.

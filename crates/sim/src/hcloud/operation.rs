@@ -146,6 +146,6 @@ impl Operation {
 
     /// Its path in the OpenAPI description.
     pub(super) fn template(self) -> String {
-        self.as_ref().split_once(' ').map(|(_, path)| path.into()).unwrap_or_default()
+        self.as_ref().split_once(' ').map_or_default(|(_, path)| path.into())
     }
 }

@@ -153,7 +153,7 @@ impl Errand {
             return Some(Err("it has not answered yet".into()));
         };
         let node = within(PATIENCE, workload.get::<Node>("", name)).await.map_err(|error| error.to_string());
-        Some(node.map(|node| node.map(|node| node.status.node_info.boot_id).unwrap_or_default()))
+        Some(node.map(|node| node.map_or_default(|node| node.status.node_info.boot_id)))
     }
 
     async fn ask_robot(&self, call: RobotCall) -> Result<Answer, Failure> {

@@ -106,10 +106,7 @@ impl Report for Shared {
             is_leader: self.gate.leadership.holds(),
             is_frozen: mode.is_frozen(&self.gate),
             budgets: self.clouds.budgets(),
-            pool_times: caches
-                .as_ref()
-                .map(|caches| self.telemetry.times_of_pools_in(&caches.machines))
-                .unwrap_or_default(),
+            pool_times: caches.as_ref().map_or_default(|caches| self.telemetry.times_of_pools_in(&caches.machines)),
             caches,
         };
         page(&self.telemetry.registry, scrape)

@@ -102,7 +102,7 @@ fn write_life(page: &mut Page, life: &Life) {
     page.fact("Class", Tone::Plain, &life.class);
     page.fact("VM", Tone::Plain, member.vm.as_deref().unwrap_or("none yet"));
     if let Some(node) = &member.node {
-        let state = life.node_is_ready.map(|is_ready| format!(", {}", readiness(is_ready))).unwrap_or_default();
+        let state = life.node_is_ready.map_or_default(|is_ready| format!(", {}", readiness(is_ready)));
         page.fact("Node", Tone::Plain, &format!("{node}{state}"));
     }
 }
@@ -184,8 +184,8 @@ fn write_stray_node(page: &mut Page, namespace: Option<&str>) {
 /// Only a machine's deadline is kept as data; a pool's is part of its message.
 fn write_wait(page: &mut Page, wait: &Wait, is_machines: bool) {
     let title = if wait.is_problem { "Problem" } else { "Waiting" };
-    let cause = wait.cause.map(|cause| format!(": {}", cause.name())).unwrap_or_default();
-    let since = wait.since.map(|since| format!(", for {}", page.age(since))).unwrap_or_default();
+    let cause = wait.cause.map_or_default(|cause| format!(": {}", cause.name()));
+    let since = wait.since.map_or_default(|since| format!(", for {}", page.age(since)));
     page.gap();
     page.hang("", "  ", &[(wait.health().mark().0, &format!("{title}{cause}")), (Tone::Plain, &since)]);
     page.say("  ", Tone::Plain, &wait.message);

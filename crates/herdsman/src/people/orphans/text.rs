@@ -25,7 +25,7 @@ impl Namespace {
         let found = if self.unsearched.is_empty() { "" } else { " found" };
         page.gap();
         let total = format!(": {}{found}", count(self.strays.len(), "stray VM"));
-        let cluster = self.cluster.as_ref().map(|name| format!(", cluster {name}")).unwrap_or_default();
+        let cluster = self.cluster.as_ref().map_or_default(|name| format!(", cluster {name}"));
         page.hang("", "  ", &[(Tone::Strong, &self.name), (Tone::Strong, &cluster), (Tone::Plain, &total)]);
         for unsearched in &self.unsearched {
             page.gap();

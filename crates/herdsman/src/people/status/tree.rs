@@ -38,7 +38,7 @@ pub fn sets(page: &mut Page, indent: &str, pool: &Pool, lists_all: bool) {
     }
     for (first, rest, set) in branches(indent, sets) {
         let age = if set.is_current { "current" } else { "old" };
-        let revision = set.revision.map(|number| format!(", revision {number}")).unwrap_or_default();
+        let revision = set.revision.map_or_default(|number| format!(", revision {number}"));
         let facts = format!("  {age}{revision}, {}/{} ready", set.ready, set.wanted);
         page.hang(&first, &rest, &[(Tone::Plain, &set.name), (Tone::Faint, &facts)]);
         machines(page, &rest, &set.machines, lists_all);
@@ -59,7 +59,7 @@ pub fn machines(page: &mut Page, indent: &str, machines: &[Member], lists_all: b
         let cause = example.wait.as_ref().and_then(|wait| wait.cause).map(|cause| format!("  {}", cause.name()));
         page.hang(&first, &rest, &[(tone, mark), (Tone::Plain, &title), (tone, &cause.unwrap_or_default())]);
         if let Some(wait) = example.wait.as_ref().filter(|wait| is_named || wait.is_problem) {
-            let deadline = wait.deadline.map(|time| format!(" (deadline {})", page.when(time))).unwrap_or_default();
+            let deadline = wait.deadline.map_or_default(|time| format!(" (deadline {})", page.when(time)));
             let whose = if is_named { String::new() } else { format!("{}: ", example.name) };
             page.hang(&rest, &rest, &[(Tone::Faint, &whose), (Tone::Plain, &wait.message), (Tone::Faint, &deadline)]);
         }

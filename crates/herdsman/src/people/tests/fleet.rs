@@ -73,7 +73,7 @@ impl Fleet {
             },
             "spec": {
                 "providerID": format!("aws:///eu-west-1/i-0123456789abcd{number:03}"),
-                "class": owner.map(|set| set.spec.template.spec.class.clone()).unwrap_or_default(),
+                "class": owner.map_or_default(|set| set.spec.template.spec.class.clone()),
             },
             "status": {
                 "currentStatus": {"phase": phase, "lastUpdateTime": ago(205)},
@@ -100,7 +100,7 @@ impl Fleet {
             since: Some(ago(70)),
             deadline: reason.deadline,
             launched: Some(ago(298)),
-            impaired: Some(ago(85)).filter(|_| reason.cause == Cause::VmImpaired),
+            impaired: (reason.cause == Cause::VmImpaired).then(|| ago(85)),
             ..Record::default()
         };
         for _ in 0..count {

@@ -41,7 +41,7 @@ async fn a_kill_in_every_state_repeats_no_reset_and_no_installation() -> Result<
     crash_in("registering").await?;
     host.configure(|config| config.boot_held = false);
     host.until(System::Rescue).await;
-    let runs = async || host.run("cat /root/runs").await.map(|output| output.stdout.len()).unwrap_or_default();
+    let runs = async || host.run("cat /root/runs").await.map_or_default(|output| output.stdout.len());
     yard.eventually("the pre-provision command runs", async || runs().await > 0).await;
     crash_in("pre-provisioning").await?;
     host.run("touch /root/go").await?;

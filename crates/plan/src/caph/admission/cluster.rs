@@ -131,7 +131,7 @@ fn ranges(network: &NetworkSpec, verdict: &mut Verdict) {
 /// A private network spans one zone, and a load balancer reaches the cloud servers of its own.
 fn zones(spec: &HetznerClusterSpec, verdict: &mut Verdict) {
     let zone_of = |location: &str| LOCATIONS.iter().find(|(name, _)| *name == location).map(|(_, zone)| *zone);
-    let balancer = Some(&spec.balancer.region).filter(|_| spec.balancer.enabled);
+    let balancer = spec.balancer.enabled.then_some(&spec.balancer.region);
     let places = spec.control_plane_regions.iter().map(|location| (REGIONS, location));
     for (field, location) in places.chain(balancer.map(|location| (BALANCER_REGION, location))) {
         let Some(zone) = zone_of(location) else { continue };

@@ -171,7 +171,7 @@ impl Draft<'_> {
 
     /// Makes a change on the strength of a fresh listing, and says what is wrong with such changes.
     fn change(&mut self, step: Step, change: Change) -> Option<Reason> {
-        let due = self.view.memo.echoes.get(&step).map(|echo| echo.due(&change)).unwrap_or_default();
+        let due = self.view.memo.echoes.get(&step).map_or_default(|echo| echo.due(&change));
         if let Some(listed_at) = self.fresh_listing(step).filter(|_| self.sheet.reached(due)) {
             self.sheet.call(ClusterCall::Change(step, Box::new(change), after(listed_at, FRESH)));
         }

@@ -77,7 +77,7 @@ impl<'a> Member<'a> {
 impl Target {
     /// What the balancer makes of it for the service on a port.
     pub fn health_on(&self, port: u16) -> TargetHealth {
-        self.health.iter().find(|(listen_port, _)| *listen_port == port).map(|&(_, health)| health).unwrap_or_default()
+        self.health.iter().find(|(listen_port, _)| *listen_port == port).map_or_default(|&(_, health)| health)
     }
 }
 

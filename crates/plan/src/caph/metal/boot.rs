@@ -173,8 +173,7 @@ impl<'a> Pass<'a> {
     fn send(&mut self, order: &Order) -> Step {
         let view = self.view;
         let seen = self.memo.climb.as_ref().map(|climb| climb.seen.as_str()).filter(|seen| !seen.is_empty());
-        let why =
-            format!("{} for {}{}", order.rung, order.goal, seen.map(|seen| format!(": {seen}")).unwrap_or_default());
+        let why = format!("{} for {}{}", order.rung, order.goal, seen.map_or_default(|seen| format!(": {seen}")));
         let verdict = fence::clear_host_reset(view.host, view.consumer, &why, view.standing, self.now);
         let call = match (verdict, order.rung, self.memo.left.clone()) {
             (Ok(clearance), Rung::Hardware, _) => HostCall::Robot(RobotCall::Reset(ResetType::Hardware, clearance)),

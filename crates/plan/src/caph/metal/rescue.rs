@@ -30,7 +30,7 @@ impl<'a> Pass<'a> {
         let Answer::Server(server) = self.robot(RobotCall::Server)? else { return Err(Halt::Asked) };
         let ipv4 = server.ipv4.ok_or_else(|| unfit(words::NO_IPV4, "the server has no IPv4 address"))?;
         self.status().ipv4 = ipv4.to_string();
-        self.status().ipv6 = server.ipv6.map(|address| address.to_string()).unwrap_or_default();
+        self.status().ipv6 = server.ipv6.map_or_default(|address| address.to_string());
         if self.stored().reboot_types.is_empty()
             && let Answer::ResetTypes(types) = self.robot(RobotCall::ResetTypes)?
         {

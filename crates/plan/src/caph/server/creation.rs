@@ -61,7 +61,7 @@ impl Draft<'_> {
             return self.sheet.object.spec.provider_id.clone_from(&vm.provider_id);
         }
         // Listings show only servers of machines, so this one may have to be read by itself.
-        let looked_at = self.view.sighting.map(|seen| seen.at).unwrap_or_default();
+        let looked_at = self.view.sighting.map_or_default(|seen| seen.at);
         if self.sheet.reached(after(looked_at, self.view.settings.drift_period * 2)) {
             self.read(&vm.id);
         }

@@ -50,7 +50,7 @@ impl Draft<'_> {
         // A predecessor's creation may have been under way when this process took over.
         let is_inherited = view.machine.metadata.created() <= view.standing.leading_since;
         let doubt = unanswered.map(|failed| failed.at).max(is_inherited.then_some(view.standing.leading_since));
-        let landed_by = doubt.map(|at| after(at, IN_FLIGHT.min(view.settings.consistency_window))).unwrap_or_default();
+        let landed_by = doubt.map_or_default(|at| after(at, IN_FLIGHT.min(view.settings.consistency_window)));
         let certain_at =
             landed_by.max(view.memo.deleting_since).max(attempts.ended_at(ServerStep::Create).unwrap_or_default());
         if self.holdings.listed_at(Resource::Server) >= Some(certain_at) {

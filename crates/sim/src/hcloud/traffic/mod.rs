@@ -104,7 +104,7 @@ struct Watch {
 impl Traffic {
     pub fn health(&self, service: ServiceId, member: Member) -> Health {
         let watch = self.services.get(&service).and_then(|running| running.watches.get(&member));
-        watch.map(|watch| watch.health).unwrap_or_default()
+        watch.map_or_default(|watch| watch.health)
     }
 }
 
