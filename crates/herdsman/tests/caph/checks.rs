@@ -1,6 +1,6 @@
 //! The balancer's check of the API servers: the default, the fallback to TCP, and changes that must not cause an outage.
 
-use herdsman_sim::hcloud::{CheckProtocol, Health, HealthCheck};
+use herdsman_sim::hcloud::{CheckProtocol, HealthCheck};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use crate::steps::*;
@@ -17,11 +17,6 @@ async fn until_check(world: &HetznerWorld, reason: &str) -> Value {
 
 async fn until_proof(world: &HetznerWorld, proof: &str) {
     until_balancer(world, proof, |it| it.labels.get("herdsman/check").is_some_and(|held| held == proof)).await;
-}
-
-async fn until_health(world: &HetznerWorld, health: Health) {
-    let is_so = async || world.hcloud.health(balancer(world).id, "plane", capi::ENDPOINT_PORT) == Some(health);
-    world.eventually(&format!("the target is {health:?}"), is_so).await;
 }
 
 /// A cluster with a TCP check, and a healthy control plane that answers HTTP requests with `status`.
@@ -61,7 +56,7 @@ async fn a_default_that_has_worked_outlasts_any_outage() -> Result<()> {
     until_proof(&world, "proven").await;
 
     world.hcloud.route("plane", Backend::Status(500));
-    until_health(&world, Health::Unhealthy).await;
+    until_health(&world, "plane", Health::Unhealthy).await;
     let earlier = world.hcloud.ledger();
     controller.restart()?;
     listings(&world, 8).await;
@@ -86,7 +81,7 @@ async fn tcp_is_kept_only_once_the_api_is_ready_while_the_default_fails() -> Res
     until_proof(&world, "tcp-fallback").await;
     until_check(&world, "TcpFallback").await;
     assert_eq!(check(&world).protocol, CheckProtocol::Tcp);
-    until_health(&world, Health::Healthy).await;
+    until_health(&world, "plane", Health::Healthy).await;
     Ok(())
 }
 
@@ -122,7 +117,7 @@ async fn a_check_that_no_target_passes_is_undone_even_across_a_crash() -> Result
     change.release();
 
     until_check(&world, "ChangeReverted").await;
-    until_health(&world, Health::Healthy).await;
+    until_health(&world, "plane", Health::Healthy).await;
     listings(&world, 3).await;
     assert_eq!((check(&world), world.hcloud.ledger().count(Operation::UpdateService)), (good, 2));
     assert_eq!(Style::New.find(&world.get(SITE, CLUSTER).await, "Ready").unwrap()["status"], "True");
@@ -146,5 +141,34 @@ async fn a_check_that_fails_when_the_controller_tries_it_never_reaches_the_balan
     assert!(until_check(&world, "ChangeRefused").await.text("/message").contains("404"));
     listings(&world, 2).await;
     assert_eq!(world.hcloud.ledger().count(Operation::UpdateService), 0);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_readiness_check_on_an_existing_balancer_keeps_traffic_from_the_one_api_server_that_fails_it() -> Result<()> {
+    const PLANES: [&str; 3] = ["plane", "second", "third"];
+    let (world, _controller) = start(&[]).await?;
+    serving_cluster(&world, 200).await;
+    world.hcloud.configure(|config| config.default_backend = Backend::Status(200));
+    for name in PLANES {
+        if name != "plane" {
+            ready_machine(&world, worker(name).control_plane()).await;
+        }
+        world.patch(SERVER, name, json!({"metadata": {"annotations": {GATE: "true"}}})).await;
+        until_health(&world, name, Health::Healthy).await;
+    }
+    let before = balancer(&world);
+    edit_balancer_spec(&world, quick_check("https")).await;
+    world.eventually("the check is changed", async || check(&world).http.is_some()).await;
+    assert_eq!(traffic(&world, PLANES).await.iter().sum::<usize>(), 6);
+
+    world.hcloud.route("second", Backend::Status(500));
+    until_health(&world, "second", Health::Unhealthy).await;
+    assert_eq!(traffic(&world, PLANES).await[1], 0);
+    world.hcloud.route("second", Backend::Status(200));
+    until_health(&world, "second", Health::Healthy).await;
+    assert!(traffic(&world, PLANES).await[1] > 0);
+    let (after, ledger) = (balancer(&world), world.hcloud.ledger());
+    assert_eq!((after.id, after.ipv4, ledger.count(Operation::DeleteService)), (before.id, before.ipv4, 0));
     Ok(())
 }

@@ -1,6 +1,8 @@
 //! Steps that the tests of cloud clusters share.
 
-pub use herdsman_sim::hcloud::{self, Backend, Balancer, Operation, Server, labels};
+pub use herdsman_sim::hcloud::{self, Backend, Balancer, Health, Operation, Server, labels};
+use tokio::io::AsyncReadExt;
+use tokio::net::TcpStream;
 
 pub use crate::rig::*;
 
@@ -79,4 +81,20 @@ pub async fn has_event(world: &HetznerWorld, reason: &str) -> bool {
 
 pub fn is_asked_to_go(machine: &Value) -> bool {
     machine["metadata"]["annotations"].get(REMEDIATE).is_some()
+}
+
+/// Connects to the API through the balancer a few times, and says how many connections each of these targets got.
+pub async fn traffic<const N: usize>(world: &HetznerWorld, targets: [&str; N]) -> [usize; N] {
+    let before = targets.map(|target| world.hcloud.forwarded(target));
+    for _ in 0..6 {
+        let mut stream = TcpStream::connect((balancer(world).ipv4, capi::ENDPOINT_PORT)).await.unwrap();
+        // A scripted target closes the connection once it is counted.
+        let _ = stream.read(&mut [0]).await;
+    }
+    std::array::from_fn(|index| world.hcloud.forwarded(targets[index]) - before[index])
+}
+
+pub async fn until_health(world: &HetznerWorld, target: &str, health: Health) {
+    let is_so = async || world.hcloud.health(balancer(world).id, target, capi::ENDPOINT_PORT) == Some(health);
+    world.eventually(&format!("{target} is {health:?}"), is_so).await;
 }

@@ -163,6 +163,11 @@ impl Rig {
         Some((self.status().error_type, Memo::of(&self.host).failure?))
     }
 
+    pub fn supersede_cluster(&mut self) {
+        let site = &mut self.around.1.metadata;
+        site.annotations.insert(herdsman_api::keys::annotation::SUPERSEDED.into(), site.uid.clone());
+    }
+
     pub fn forbid_ssh(&mut self) {
         self.host.spec.status.ssh_spec.as_mut().unwrap().no_ssh_after_install_image = true;
     }

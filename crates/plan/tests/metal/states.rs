@@ -139,3 +139,16 @@ fn a_host_that_its_machine_does_not_name_is_neither_reset_nor_written() {
         assert_eq!(rig.status().v1beta2.condition("Waiting").unwrap().reason, "HostUnclaimed");
     }
 }
+
+#[test]
+fn a_host_whose_cluster_has_moved_on_is_neither_reset_nor_written_even_when_it_is_released() {
+    for state in [Preparing, ImageInstalling, EnsureProvisioned, Provisioned] {
+        let mut rig = Rig::new(state);
+        rig.supersede_cluster();
+        rig.host.metadata.set_annotation(annotation::REBOOT, Some(""));
+        rig.answer(if state == Provisioned { system("s", NAME) } else { rescue("r", "rescue") });
+        assert_eq!(rig.run(3600).state(), state);
+        rig.host.spec.status.install_image = None;
+        assert_eq!((rig.run(60).state(), &rig.calls), (Idle, &Vec::new()), "{state}");
+    }
+}

@@ -6,11 +6,12 @@ use herdsman_api::{ConditionStatus, Meta, Object, Time};
 use herdsman_control::inspect::Snapshot;
 use herdsman_plan::caph::cluster::{CHECK, TARGET_HEALTHY, TARGETS_HEALTHY};
 use herdsman_plan::caph::conditions::WAITING;
+use herdsman_plan::caph::metal::Climb;
 use jiff::Timestamp;
 use serde::Serialize;
 
 use super::report::{Explanation, Subject};
-use super::{find, only};
+use super::{find, ladder, only};
 use crate::people::cluster::{self, Backing, Cluster, Index, cluster_name};
 use crate::people::nothing_in;
 use crate::people::page::{Page, Tone};
@@ -76,6 +77,8 @@ pub struct Server {
     /// Hetzner's word for a cloud server's state.
     state: Option<String>,
     addresses: Vec<String>,
+    /// The latest boot of the host.
+    ladder: Option<Climb>,
 }
 
 pub fn explain(
@@ -154,7 +157,7 @@ impl<T> Infrastructure<T> {
         Box::new(Self { facts, conditions })
     }
 
-    pub fn write_conditions(&self, page: &mut Page) {
+    fn write_conditions(&self, page: &mut Page) {
         if !self.conditions.is_empty() {
             page.heading("Conditions");
         }
@@ -180,6 +183,13 @@ impl Infrastructure<Cluster> {
     }
 }
 
+impl Infrastructure<Server> {
+    pub fn write_course(&self, page: &mut Page) {
+        self.write_conditions(page);
+        self.facts.ladder.iter().for_each(|climb| ladder::write(page, climb));
+    }
+}
+
 fn given(text: &str) -> Option<String> {
     (!text.is_empty()).then(|| text.into())
 }
@@ -197,6 +207,7 @@ impl Server {
             location: server.and_then(|server| given(&server.status.region)),
             state: server.and_then(|server| given(&server.status.instance_state)),
             addresses: addresses.chain(backing.host.into_iter().flat_map(addresses_of)).collect(),
+            ladder: backing.host.and_then(ladder::of),
         }
     }
 
@@ -210,6 +221,7 @@ impl Server {
             location: None,
             state: None,
             addresses: addresses_of(host).collect(),
+            ladder: ladder::of(host),
         }
     }
 

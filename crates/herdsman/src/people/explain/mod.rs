@@ -1,6 +1,7 @@
 //! `herdsman explain`: why one object is as it is.
 
 pub mod hetzner;
+mod ladder;
 pub mod report;
 mod text;
 

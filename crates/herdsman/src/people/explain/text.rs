@@ -20,7 +20,7 @@ impl Report for Explanation {
             Subject::Pool(pool) => write_pool(page, pool),
             Subject::Class { machines, .. } => write_machines(page, machines),
             Subject::Cluster(cluster) => cluster.write_parts(page),
-            Subject::Server(server) => server.write_conditions(page),
+            Subject::Server(server) => server.write_course(page),
             Subject::Node { .. } => write_stray_node(page, self.namespace.as_deref()),
         }
         match &self.wait {

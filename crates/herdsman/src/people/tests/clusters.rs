@@ -6,6 +6,7 @@ use herdsman_control::caph::LEASE;
 use herdsman_control::inspect::{Snapshot, Survey, Unsearched};
 use herdsman_plan::caph::cluster::{CHECK, TARGET_HEALTHY, TARGETS_HEALTHY};
 use herdsman_plan::caph::conditions::{Board, READY, WAITING, Words};
+use herdsman_plan::caph::metal::{Climb, Goal, Memo, Rung, Sent};
 use herdsman_plan::reason::{Cause, Reason};
 use insta::assert_snapshot;
 use serde_json::{Value, json};
@@ -139,4 +140,26 @@ fn orphans_are_listed_by_cluster() {
     let surveys =
         vec![Survey { strays: vec![anothers()], is_paused: true, ..of("amber") }, Survey { unsearched, ..of("blue") }];
     assert_snapshot!(text(&Orphans::of(surveys, now())));
+}
+
+#[test]
+fn explain_shows_what_a_hosts_ladder_has_seen_and_sent_and_what_comes_next() {
+    let mut all = clusters(Snapshot::default());
+    let status =
+        json!({"provisioningState": "ensure-provisioned", "ipv4": "192.0.2.9", "hetznerClusterRef": "blue-x7k2"});
+    let mut host = object("ax42", json!({"spec": {"serverID": 4711, "status": status}}));
+    let seen = String::from("the rescue system answers");
+    let sent = vec![
+        Sent { rung: Rung::Ssh, at: ago(95), because: String::new() },
+        Sent { rung: Rung::Software, at: ago(75), because: seen.clone() },
+    ];
+    let next = Some((Rung::Hardware.to_string(), ago(-525)));
+    Memo { climb: Some(Climb { goal: Goal::Installed, sent, seen, next }), ..Memo::default() }.store(&mut host);
+    all.hetzner.hosts.push(host);
+    let text = explained(&all, Kind::Host, "ax42");
+    let words = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let ladder = "The ladder for the boot into the installed system Sent reboot over SSH (1m35s ago) \
+        Sent software reset, since the rescue system answers (1m15s ago) \
+        Seen the rescue system answers Next hardware reset (in 8m45s)";
+    assert!(words.contains(ladder), "{text}");
 }

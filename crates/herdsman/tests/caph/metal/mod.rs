@@ -4,6 +4,7 @@ mod boots;
 mod crashes;
 mod disks;
 mod life;
+mod planes;
 mod pool;
 
 use std::ops::Deref;

@@ -51,6 +51,11 @@ impl HostView<'_> {
         }
     }
 
+    /// Robot has no claims, so only the cluster's can show that the host is another controller's by now.
+    pub(super) fn is_superseded(&self) -> bool {
+        self.site.is_some_and(|site| site.metadata.is_superseded())
+    }
+
     pub(super) fn may_log_in(&self) -> bool {
         self.host.spec.status.ssh_spec.as_ref().is_some_and(|spec| !spec.no_ssh_after_install_image)
     }
@@ -93,6 +98,9 @@ impl Pass<'_> {
             HostState::Idle if !is_wanted => {}
             _ if !is_wanted => self.enter(HostState::Deprovisioning),
             _ if self.stored().error_type.is_final() => {}
+            _ if self.view.is_superseded() => {
+                return Err(Reason::new(Cause::Superseded, "another HetznerCluster stands for its cluster now").into());
+            }
             _ => self.provision(state)?,
         }
         Ok(())

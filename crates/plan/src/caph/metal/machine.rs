@@ -86,6 +86,9 @@ impl Draft<'_> {
         Reason::flaw_of(&view.metal.metadata).map_or(Ok(()), Err)?;
         let machine = view.machine.ok_or_else(|| owner("no Machine owns it"))?;
         let site = view.site.ok_or_else(|| Reason::new(Cause::AwaitingCluster, "there is no HetznerCluster"))?;
+        if site.metadata.is_superseded() {
+            return Err(Reason::new(Cause::Superseded, "another HetznerCluster stands for its cluster now"));
+        }
         if !self.sheet.hold() {
             return Ok(());
         }
@@ -310,7 +313,8 @@ impl Draft<'_> {
         };
         let is_control_plane = view.machine.is_some_and(capi::Machine::is_control_plane)
             || view.metal.metadata.label(label::CONTROL_PLANE).is_some();
-        let site = view.site.filter(|site| site.spec.balancer.enabled && !site.metadata.is_deleting());
+        let keeps_targets = |site: &&HetznerCluster| !site.metadata.is_deleting() && !site.metadata.is_superseded();
+        let site = view.site.filter(|site| site.spec.balancer.enabled).filter(keeps_targets);
         if is_control_plane && site.is_some_and(|site| is_target(stored, site)) {
             return Err(waiting(format!("host {} is still a target of the load balancer", stored.name())));
         }

@@ -171,11 +171,12 @@ impl Pass<'_> {
         let hostname = self.view.hostname();
         let is_unknown = self.fault(HostCallKind::Robot(RobotKind::Rename)) == Some(Fault::VmUnknown);
         // Without its HetznerCluster there is no login, and none will come.
-        if !is_unknown && self.view.site.is_some() {
+        let may_touch = !is_unknown && self.view.site.is_some() && !self.view.is_superseded();
+        if may_touch {
             self.robot(RobotCall::Rename(hostname.strip_prefix(PREFIX).unwrap_or(&hostname).into()))?;
         }
-        let is_reachable = self.view.site.is_some() && self.view.system_key.is_some() && !self.stored().ipv4.is_empty();
-        if !is_unknown && self.view.may_log_in() && is_reachable {
+        let is_reachable = self.view.system_key.is_some() && !self.stored().ipv4.is_empty();
+        if may_touch && self.view.may_log_in() && is_reachable {
             self.leave_cluster(&hostname)?;
         }
         let is_deleting = self.view.host.metadata.is_deleting();
