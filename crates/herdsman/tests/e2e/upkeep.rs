@@ -129,7 +129,11 @@ async fn kubectl_scales_a_pool_and_shows_its_columns() -> Result<()> {
     world.apply_pool("pool", 1).await;
     world.kubectl(&["scale", "mcd/pool", "--replicas=2"], "").await;
     let machine = world.until_running(2).await.remove(0);
-    until_status(&world, Kind::MACHINE_DEPLOYMENT, "pool", &[("readyReplicas", 2)]).await;
+    // Statuses are coalesced, so either may come first.
+    let set = machine.text("/metadata/ownerReferences/0/name");
+    for (kind, name) in [(Kind::MACHINE_DEPLOYMENT, "pool"), (Kind::MACHINE_SET, set)] {
+        until_status(&world, kind, name, &[("readyReplicas", 2)]).await;
+    }
 
     // Cells may be empty, so each is found by the place of its heading.
     let assert_shows = async |kind: &str, cells: &[(&str, &str)]| {

@@ -77,7 +77,7 @@ async fn each_mistake_gets_an_error_that_says_what_to_do() -> Result<()> {
         with("--kubeconfig=/no/such/file").await.fails_with("/no/such/file");
         with(&restricted).await.fails_with("is forbidden: User \"restricted\"");
         for (fault, words) in [
-            (Fault::Status(404), "herdsman crds | kubectl apply"),
+            (Fault::Status(404), "herdsman crds [mcm|caph] | kubectl apply"),
             (Fault::Status(401), "refuses the kubeconfig's credentials"),
             (Fault::Refuse, "the API server does not answer"),
         ] {
