@@ -23,7 +23,7 @@ const AWS_KEYS: Keys = &[
     (".capacityReservation", &[
         "capacityReservationId", "capacityReservationPreference", "capacityReservationResourceGroupArn",
     ]),
-    (".cpuOptions", &["amdSevSnp", "coreCount", "threadsPerCore"]),
+    (".cpuOptions", &["amdSevSnp", "coreCount", "nestedVirtualization", "threadsPerCore"]),
     (".iam", &["arn", "name"]),
     (".instanceMarketOptions", &["marketType"]),
     (".instanceMetadataOptions", &["httpEndpoint", "httpProtocolIpv6", "httpPutResponseHopLimit", "httpTokens"]),

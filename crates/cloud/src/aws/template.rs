@@ -204,6 +204,7 @@ fn cpu_options(field: &Field, params: &mut Params) -> Result<(), Invalid> {
     params.set_some("CpuOptions.CoreCount", cores);
     params.set_some("CpuOptions.ThreadsPerCore", threads);
     params.set_some("CpuOptions.AmdSevSnp", field.get("amdSevSnp")?.one_of(SWITCH)?);
+    params.set_some("CpuOptions.NestedVirtualization", field.get("nestedVirtualization")?.one_of(SWITCH)?);
     Ok(())
 }
 
@@ -216,7 +217,10 @@ fn capacity_reservation(field: &Field, params: &mut Params) -> Result<(), Invali
     let mut chosen = None;
     for (name, key) in choices {
         let Some(value) = field.get(name)?.text()? else { continue };
-        if let Some(other) = chosen.replace(name) {
+        // This preference goes with a target: it forbids falling back to on-demand capacity.
+        if value != "capacity-reservations-only"
+            && let Some(other) = chosen.replace(name)
+        {
             return Err(field.invalid(format!("must not have both {other} and {name}")));
         }
         params.set(format_args!("CapacityReservationSpecification.{key}"), value);
@@ -228,7 +232,7 @@ fn market(spec: &Field, params: &mut Params) -> Result<(), Invalid> {
     let (options, spot_price) = (spec.get("instanceMarketOptions")?, spec.get("spotPrice")?);
     if options.is_set() {
         let market = options.get("marketType")?;
-        let choice = market.one_of(&["spot", "capacity-block", "interruptible-capacity-reservation"])?;
+        let choice = market.one_of(&["spot", "on-demand", "capacity-block", "interruptible-capacity-reservation"])?;
         params.set("InstanceMarketOptions.MarketType", choice.ok_or_else(|| market.invalid("is required"))?);
     } else if spot_price.is_set() {
         params.set("InstanceMarketOptions.MarketType", "spot");

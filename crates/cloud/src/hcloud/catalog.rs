@@ -51,7 +51,7 @@ impl Catalog {
         };
         let pick = |images: &[Image]| {
             let (current, old): (Vec<_>, Vec<_>) =
-                images.iter().filter(is_named).partition(|image| image.deprecated.is_none());
+                images.iter().filter(is_named).partition(|image| image.deprecation.is_none());
             let ids: Vec<_> = if current.is_empty() { old } else { current }.iter().map(|image| image.id).collect();
             let (fault, which) = match ids[..] {
                 [id] => return Ok(id),

@@ -6,7 +6,7 @@ use herdsman_api::StringMap;
 use herdsman_plan::hcloud::{self as plan, Address, MACHINE_LABEL, TargetHealth};
 use herdsman_plan::vm::{CLAIM_TAG, Claim, OWNER_TAG, Vm, VmState};
 use jiff::Timestamp;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 
 use super::ids::provider_id;
@@ -56,7 +56,7 @@ lenient! {
     Target { r#type: String, server: Id, ip: Ip, health_status: Vec<HealthStatus>, targets: Vec<Target> }
     HealthStatus { listen_port: u16, status: String }
     ServerType { id: u64, name: String, cores: u32, memory: f64, architecture: String }
-    Image { id: u64, name: String, labels: StringMap, architecture: String, deprecated: Option<String> }
+    Image { id: u64, name: String, labels: StringMap, architecture: String, deprecation: Option<IgnoredAny> }
     Key { id: u64, name: String, fingerprint: String }
 }
 

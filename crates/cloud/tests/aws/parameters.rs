@@ -117,6 +117,7 @@ async fn metadata_and_cpu_fields() {
     let cases = [
         (json!({"cpuOptions": {"coreCount": 4, "threadsPerCore": 1}}), "CoreCount=4 ThreadsPerCore=1"),
         (json!({"cpuOptions": {"coreCount": null, "amdSevSnp": "enabled"}}), "AmdSevSnp=enabled"),
+        (json!({"cpuOptions": {"nestedVirtualization": "enabled"}}), "NestedVirtualization=enabled"),
     ];
     assert_changes("CpuOptions.", &cases).await;
 }
@@ -130,6 +131,13 @@ async fn reservation_and_market_fields() {
         (
             reserved("capacityReservationResourceGroupArn", "arn:g"),
             "CapacityReservationTarget.CapacityReservationResourceGroupArn=arn:g",
+        ),
+        (
+            json!({"capacityReservation": {
+                "capacityReservationPreference": "capacity-reservations-only", "capacityReservationId": "cr-1",
+            }}),
+            "CapacityReservationPreference=capacity-reservations-only \
+             CapacityReservationTarget.CapacityReservationId=cr-1",
         ),
     ];
     assert_changes("CapacityReservationSpecification.", &cases).await;
@@ -219,7 +227,10 @@ async fn the_root_device_is_asked_for_once_per_image() {
 
 #[tokio::test]
 async fn the_original_s_example_class_launches() {
-    let Some(upstream) = std::env::var_os("HERDSMAN_UPSTREAM") else { return };
+    let Some(upstream) = std::env::var_os("HERDSMAN_UPSTREAM") else {
+        // Past the harness, which hides what a passing test prints.
+        return std::io::Write::write_all(&mut std::io::stderr(), b"NOT RUN: HERDSMAN_UPSTREAM is not set\n").unwrap();
+    };
     let path = std::path::Path::new(&upstream).join("examples/provider-aws/machine-class.yaml");
     let class: MachineClass = serde_saphyr::from_str(&std::fs::read_to_string(path).unwrap()).unwrap();
     let (ec2, client) = start().await;

@@ -35,7 +35,7 @@ const KNOWN: &[(&str, &str)] = &[
     ),
     ("NetworkInterface.N.SecurityGroupId", "N"),
     ("MetadataOptions", "HttpEndpoint HttpProtocolIpv6 HttpPutResponseHopLimit HttpTokens InstanceMetadataTags"),
-    ("CpuOptions", "AmdSevSnp CoreCount ThreadsPerCore"),
+    ("CpuOptions", "AmdSevSnp CoreCount NestedVirtualization ThreadsPerCore"),
     ("CapacityReservationSpecification", "CapacityReservationPreference"),
     (
         "CapacityReservationSpecification.CapacityReservationTarget",

@@ -83,18 +83,16 @@ fn amend(description: &mut Value) {
     paths["/load_balancers/{id}"]["delete"]["responses"] = paths["/servers/{id}"]["delete"]["responses"].clone();
 
     let schemas = &mut description["components"]["schemas"];
-    for name in ["server", "create_server_request"] {
-        schemas[name]["properties"].as_object_mut().map(|fields| fields.remove("datacenter"));
-        schemas[name]["required"]
-            .as_array_mut()
-            .into_iter()
-            .for_each(|names| names.retain(|name| name != "datacenter"));
+    for (name, field) in [("server", "datacenter"), ("create_server_request", "datacenter"), ("image", "deprecated")] {
+        schemas[name]["properties"].as_object_mut().map(|fields| fields.remove(field));
+        schemas[name]["required"].as_array_mut().into_iter().for_each(|names| names.retain(|name| name != field));
     }
     let id_or_name = json!({"oneOf": [{"type": "string"}, {"type": "integer"}]});
     let fields = [
         ("server_type_location", "available", json!({"type": "boolean"})),
         ("server_type_location", "recommended", json!({"type": "boolean"})),
         ("load_balancer_type", "deprecation", json!({"type": "object", "nullable": true})),
+        ("image", "deprecation", json!({"type": "object", "nullable": true})),
         ("http", "timeout_idle", json!({"type": "integer"})),
         ("create_server_request", "ssh_keys", json!({"type": "array", "items": id_or_name})),
         ("create_server_request", "server_type", id_or_name.clone()),

@@ -109,10 +109,11 @@ impl Listed for Image {
     }
 
     fn render(&self, _: &Project) -> Value {
+        let deprecation = json!({"announced": time(self.created), "unavailable_after": time(self.created)});
         json!({
             "id": self.id, "name": self.name, "type": self.kind(), "status": self.status, "labels": self.labels,
             "architecture": self.architecture, "created": time(self.created), "description": self.name(),
-            "deprecated": self.deprecated.then(|| time(self.created)), "deleted": null, "bound_to": null,
+            "deprecation": self.deprecated.then_some(deprecation), "deleted": null, "bound_to": null,
             "created_from": null, "disk_size": 5, "image_size": null, "os_flavor": "unknown", "os_version": null,
             "protection": {"delete": false}, "rapid_deploy": self.name.is_some(),
         })
