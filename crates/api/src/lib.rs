@@ -1,8 +1,8 @@
 //! The Kubernetes kinds that Herdsman reads and writes. No I/O happens here.
 //!
 //! As in Go, an absent field reads as its zero value and a zero value is left out when written.
-//! The core kinds hold only the fields in use, which keeps the caches small; all writes are
-//! patches, so the other fields are never lost.
+//! The core kinds hold only the fields in use, which keeps the caches small; writes are patches,
+//! so the other fields are never lost. Secrets and Leases are replaced, so their types keep every field.
 
 pub mod caph;
 pub mod capi;
@@ -10,6 +10,7 @@ pub mod core;
 pub mod crd;
 pub mod duration;
 pub mod keys;
+pub mod label;
 pub mod mcm;
 mod meta;
 mod scalar;

@@ -1,7 +1,7 @@
 //! Validates the providerSpec of a class with `provider: HCloud`.
 
-use herdsman_api::StringMap;
 use herdsman_api::mcm::Machine;
+use herdsman_api::{StringMap, label};
 
 use super::ids::number;
 use crate::Scope;
@@ -63,15 +63,9 @@ impl Template {
     }
 }
 
-pub(super) fn is_label_value(text: &str) -> bool {
-    let is_plain = |character: char| character.is_ascii_alphanumeric();
-    let is_allowed = |character| is_plain(character) || "-_.".contains(character);
-    text.len() <= 63 && text.starts_with(is_plain) && text.ends_with(is_plain) && text.chars().all(is_allowed)
-}
-
 fn label_value<'a>(field: &Field<'a>) -> Result<&'a str, Invalid> {
     let text = field.required_text()?;
-    field.ensure(is_label_value(text), LABEL_RULE)?;
+    field.ensure(label::is_value(text), LABEL_RULE)?;
     Ok(text)
 }
 

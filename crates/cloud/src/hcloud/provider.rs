@@ -1,6 +1,7 @@
 //! The provider interface, on Hetzner Cloud.
 
 use async_trait::async_trait;
+use herdsman_api::label;
 use herdsman_plan::fence::{Clearance, Terminate, is_fresh};
 use herdsman_plan::hcloud::{Change, NewServer, Resource};
 use herdsman_plan::vm::{CLAIM_TAG, Claim, CloudError, Fault, Health, Look, OWNER_TAG, Vm, VmLook, VmState};
@@ -8,7 +9,7 @@ use jiff::Timestamp;
 use serde::de::IgnoredAny;
 
 use super::changes;
-use super::class::{Template, is_label_value};
+use super::class::Template;
 use super::ids::required_number;
 use super::project::{Project, unknown};
 use super::replies::Server;
@@ -32,7 +33,7 @@ impl Provider for Project {
 
     async fn find(&self, claim: &Claim) -> Result<Look<Vec<Vm>>, CloudError> {
         match claim.to_string() {
-            value if is_label_value(&value) => self.by_claim.ask(value).await,
+            value if label::is_value(&value) => self.by_claim.ask(value).await,
             value => Err(CloudError::new(Fault::Invalid, format!("the claim {value:?} cannot be a label"))),
         }
     }

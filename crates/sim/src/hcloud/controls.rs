@@ -54,16 +54,6 @@ impl Hcloud {
         self.edit(id, change);
     }
 
-    /// Changes anything about a network but its ID.
-    pub fn edit_network(&self, id: u64, change: impl FnOnce(&mut Network)) {
-        self.edit(id, change);
-    }
-
-    /// Changes anything about a placement group but its ID.
-    pub fn edit_placement_group(&self, id: u64, change: impl FnOnce(&mut PlacementGroup)) {
-        self.edit(id, change);
-    }
-
     /// Deletes a server, balancer, network, placement group, SSH key or image, protected or not.
     pub fn delete(&self, id: u64) {
         assert!(self.with(|project| project.remove(id)), "there is no resource {id}");

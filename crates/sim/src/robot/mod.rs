@@ -179,11 +179,6 @@ impl Robot {
         change(self.state().servers.get_mut(&number).expect("Robot knows the server"));
     }
 
-    /// Makes Robot forget a server, whose host runs on.
-    pub fn remove_server(&self, number: u64) {
-        self.state().servers.remove(&number);
-    }
-
     /// Stores a public key, as someone else would.
     pub fn plant_key(&self, name: &str, data: &str) -> Result<Key, ApiError> {
         self.state().add_key(name, data)

@@ -4,9 +4,10 @@ use herdsman_api::caph::keys::annotation;
 use herdsman_api::caph::{
     HealthCheckSpec, HetznerCluster, HetznerClusterSpec, HetznerClusterTemplate, LOCATIONS, NetworkSpec,
 };
+use herdsman_api::label;
 use ipnet::Ipv4Net;
 
-use super::{MAX_LABEL_CHARS, Rules, Verdict};
+use super::{Rules, Verdict};
 
 const REGIONS: &str = "spec.controlPlaneRegions";
 const BALANCER_REGION: &str = "spec.controlPlaneLoadBalancer.region";
@@ -72,7 +73,7 @@ impl Rules for HetznerClusterTemplate {
 
 /// The rules without which nothing can be made.
 pub(super) fn essentials(cluster: &HetznerCluster, verdict: &mut Verdict) {
-    let most = MAX_LABEL_CHARS - "caph-cluster-".len();
+    let most = label::MAX_CHARS - "caph-cluster-".len();
     if cluster.metadata.name.len() > most {
         verdict.refuse(
             "metadata.name",

@@ -1,10 +1,10 @@
-use herdsman_api::StringMap;
 use herdsman_api::caph::{
     HetznerBareMetalHost, HetznerBareMetalMachine, HetznerBareMetalMachineTemplate, HostSelector, Image, InstallImage,
 };
+use herdsman_api::{StringMap, label};
 
 use super::server::{REPLACE, image_command, image_url};
-use super::{MAX_LABEL_CHARS, Remark, Rules, Verdict};
+use super::{Remark, Rules, Verdict};
 use crate::remote::ImageSource;
 
 impl Rules for HetznerBareMetalMachine {
@@ -103,17 +103,8 @@ fn selector(selector: &HostSelector, verdict: &mut Verdict) {
 }
 
 fn label(field: &str, key: &str, values: &[String], verdict: &mut Verdict) {
-    let is_word = |text: &str, between: &str| {
-        let is_edge = |c: char| c.is_ascii_alphanumeric();
-        text.starts_with(is_edge) && text.ends_with(is_edge) && text.chars().all(|c| is_edge(c) || between.contains(c))
-    };
-    let is_name = |text: &str| text.len() <= MAX_LABEL_CHARS && is_word(text, "-_.");
-    let is_domain = |text: &str| {
-        text.len() <= 253 && !text.contains(char::is_uppercase) && text.split('.').all(|part| is_word(part, "-"))
-    };
-    let is_key = key.split_once('/').map_or(is_name(key), |(domain, name)| is_domain(domain) && is_name(name));
-    let bad_value = values.iter().map(String::as_str).find(|value| !value.is_empty() && !is_name(value));
-    if let Some(bad) = if is_key { bad_value } else { Some(key) } {
+    let bad_value = values.iter().map(String::as_str).find(|value| !value.is_empty() && !label::is_value(value));
+    if let Some(bad) = if label::is_key(key) { bad_value } else { Some(key) } {
         let remedy = "use at most 63 letters and digits, with -_. between them";
         verdict.refuse(field, format_args!("no label can hold {bad:?}; {remedy}"));
     }

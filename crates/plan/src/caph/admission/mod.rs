@@ -14,9 +14,6 @@ pub use metal::host_clash;
 
 use crate::reason::Reason;
 
-/// The longest key or value of a label, at Hetzner as in Kubernetes.
-const MAX_LABEL_CHARS: usize = 63;
-
 /// Something to say about one field.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Remark {

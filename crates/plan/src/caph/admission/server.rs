@@ -1,14 +1,15 @@
 use herdsman_api::caph::{HCloudMachine, HCloudMachineSpec, HCloudMachineTemplate};
+use herdsman_api::label;
 use url::Url;
 
-use super::{MAX_LABEL_CHARS, Rules, Verdict};
+use super::{Rules, Verdict};
 
 pub(super) const REPLACE: &str = "replace the machine with one from a new template";
 
 impl Rules for HCloudMachine {
     fn check(&self, verdict: &mut Verdict) {
-        if self.metadata.name.len() > MAX_LABEL_CHARS {
-            let problem = format_args!("it becomes a label at Hetzner; use at most {MAX_LABEL_CHARS} characters");
+        if self.metadata.name.len() > label::MAX_CHARS {
+            let problem = format_args!("it becomes a label at Hetzner; use at most {} characters", label::MAX_CHARS);
             verdict.refuse("metadata.name", problem);
         }
         spec("spec", &self.spec, verdict);
