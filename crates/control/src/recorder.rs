@@ -74,6 +74,8 @@ impl Recorder {
 }
 
 async fn send(cluster: &Cluster, queued: Queued) {
+    // The writes that are queued go first. The turn is not kept, so a slow event holds up none of them.
+    drop(cluster.slot().await);
     let (subject, at) = (&queued.subject, Time::from(queued.at));
     let prefix: String = subject.name.chars().take(200).collect();
     let event = json!({
