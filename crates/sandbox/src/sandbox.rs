@@ -20,7 +20,8 @@ pub const POOL_SIZE: usize = 3;
 /// From a VM's launch to its Node's registration.
 pub const BOOT_TIME: Duration = Duration::from_secs(2);
 
-const MANIFEST: &str = include_str!("../pool.yaml");
+/// A Secret, two classes and a pool of three.
+pub const MANIFEST: &str = include_str!("../pool.yaml");
 
 /// Fetches the Kubernetes programs unless they are cached.
 pub async fn fetch_programs() -> Result<()> {

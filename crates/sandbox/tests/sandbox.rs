@@ -188,6 +188,15 @@ async fn the_benchmark_counts_each_scenario_of_a_shared_world_apart_and_merges_r
 }
 
 #[tokio::test]
+async fn the_benchmark_times_every_command_for_people() {
+    let run = Run::succeeds(&["bench", "commands-1000", "--scale=0.002", "--json"], &[]).await;
+    let report: Value = serde_json::from_str(&run.output("stdout")).unwrap();
+    for command in ["status", "explain", "orphans", "check", "preview"] {
+        assert!(report["scenarios"][0]["figures"][format!("{command}Seconds")].is_object(), "{command}: {report}");
+    }
+}
+
+#[tokio::test]
 async fn the_benchmark_counts_hetzners_calls() {
     let run = Run::succeeds(&["bench", "hetzner-create-50", "hetzner-delete-50", "--scale=0.1", "--json"], &[]).await;
     let report: Value = serde_json::from_str(&run.output("stdout")).unwrap();

@@ -8,9 +8,12 @@ use herdsman_sim::prelude::*;
 use super::{Pool, pool_name};
 use crate::bench::sample::{Metric, median};
 use crate::bench::trial::End;
+use crate::sandbox::MANIFEST;
 use crate::shell::Shell;
 
 const REPEATS: usize = 5;
+/// How much `check` reads for each machine: 10 MB at 1,000.
+const BYTES_A_MACHINE: usize = 10_000;
 
 /// The median time of some work, in seconds.
 async fn time(work: impl AsyncFn() -> Result<()>) -> Result<f64> {
@@ -28,10 +31,16 @@ impl Pool<'_> {
         let herdsman = self.herdsman.context("only Herdsman has commands")?;
         let shell = Shell::create(&self.world, self.world.ec2.endpoint(), herdsman)?;
         let pool = format!("mcd/{}", pool_name(0));
+        let copies = (self.setting.machines * BYTES_A_MACHINE).div_ceil(MANIFEST.len());
+        let file = shell.write("manifests.yaml", &format!("{MANIFEST}---\n").repeat(copies))?;
+        let (file, kubeconfig) = (file.to_string_lossy(), self.world.control.kubeconfig(User::Admin)?);
+        let target = format!("--target-kubeconfig={}", kubeconfig.display());
         let commands = [
             (Metric::StatusSeconds, vec!["status"]),
             (Metric::ExplainSeconds, vec!["explain", &pool]),
             (Metric::OrphansSeconds, vec!["orphans"]),
+            (Metric::CheckSeconds, vec!["check", "-f", &file]),
+            (Metric::PreviewSeconds, vec!["preview", "mcm", &target]),
         ];
         let scrape = time(async || controller.metrics().await.map(drop)).await?;
         let mut figures = vec![(Metric::ScrapeMillis, scrape * 1000.0)];
