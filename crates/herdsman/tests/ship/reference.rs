@@ -24,7 +24,7 @@ fn flag_row(flag: &clap::Arg) -> String {
     let defaults =
         flag.get_default_values().iter().filter(|value| !value.is_empty() && flag.get_action().takes_values());
     let default: String = defaults.map(|value| format!("`{}`", value.display())).collect();
-    format!("| `{}` | {default} | {} |\n", words.join(" "), cell(&meaning))
+    format!("| `{}` | {default} | {} |\n", words.join(" ").replace('|', r"\|"), cell(&meaning))
 }
 
 /// Flags that an enclosing or earlier command has under the same heading are left to it.
