@@ -86,6 +86,6 @@ async fn each_mistake_gets_an_error_that_says_what_to_do() -> Result<()> {
             world.control_proxy.heal();
         }
     }
-    assert_eq!(herdsman(&world, &["status", "-ojson"]).await.json(), json!({"namespaces": []}));
+    assert_eq!(herdsman(&world, &["status", "-ojson"]).await.json(), json!({"namespaces": [], "unread": null}));
     Ok(())
 }
