@@ -10,10 +10,13 @@ pub fn is_value(text: &str) -> bool {
 
 /// Whether a text can be a key, with or without a domain before it.
 pub fn is_key(text: &str) -> bool {
-    let is_domain = |text: &str| {
-        text.len() <= 253 && !text.contains(char::is_uppercase) && text.split('.').all(|part| is_word(part, "-"))
-    };
-    text.split_once('/').map_or(is_value(text), |(domain, name)| is_domain(domain) && is_value(name))
+    text.split_once('/')
+        .map_or(is_value(text), |(domain, name)| domain.len() <= 253 && is_domain(domain) && is_value(name))
+}
+
+/// Whether a text has the form of a key's prefix, which is also that of an object's name. Its length is not judged.
+pub fn is_domain(text: &str) -> bool {
+    !text.contains(char::is_uppercase) && text.split('.').all(|part| is_word(part, "-"))
 }
 
 fn is_word(text: &str, between: &str) -> bool {

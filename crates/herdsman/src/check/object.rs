@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use herdsman_api::crd::{self, SCHEMA};
-use herdsman_api::mcm;
+use herdsman_api::{label, mcm};
 use herdsman_plan::caph::admission::{Remark, Verdict};
 use serde_json::{Value, json};
 
@@ -131,15 +131,11 @@ fn place(Verdict { errors, warnings }: Verdict, document: &Node, walk: &mut Walk
 }
 
 fn check_name(metadata: &Value, verdict: &mut Verdict) {
-    let is_edge = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
-    let is_part = |part: &str| {
-        part.starts_with(is_edge) && part.ends_with(is_edge) && part.chars().all(|c| is_edge(c) || c == '-')
-    };
     match metadata["name"].as_str() {
         None if metadata["generateName"].is_null() => {
             verdict.refuse("metadata.name", "is required; add it as a string")
         }
-        Some(name) if !name.split('.').all(is_part) => {
+        Some(name) if !label::is_domain(name) => {
             verdict.refuse("metadata.name", "Kubernetes refuses it; use a-z and 0-9, with - or . between them");
         }
         _ => {}

@@ -5,6 +5,7 @@ use herdsman_api::caph::keys::annotation;
 use herdsman_api::{Meta, capi};
 
 use super::Write;
+use crate::reason::{Cause, Reason};
 
 /// The objects above a machine. Cluster API's own can be gone while a deletion is still to be finished.
 #[derive(Clone, Copy, Debug)]
@@ -30,4 +31,9 @@ pub fn ask_for_replacement(machine: &capi::Machine) -> Option<Write> {
     let mut machine = machine.clone();
     machine.metadata.set_annotation(annotation::REMEDIATE, Some(""));
     Some(Write::Update(machine.into()))
+}
+
+/// Why nothing is made or changed for a member of a HetznerCluster that is superseded.
+pub(super) fn cluster_superseded() -> Reason {
+    Reason::new(Cause::Superseded, "another HetznerCluster stands for its cluster now")
 }

@@ -10,6 +10,7 @@ use super::pass::{Halt, Pass, Step, Stop};
 use super::{HostCall, HostMemory, Memo, PREFIX, Rung, node_name, words};
 use crate::Event;
 use crate::caph::conditions::{API, Words};
+use crate::caph::lineage::cluster_superseded;
 use crate::caph::{Action, Plan, Settings, Sheet, Write, is_paused};
 use crate::reason::{Cause, Reason};
 use crate::standing::{Standing, after};
@@ -99,7 +100,7 @@ impl Pass<'_> {
             _ if !is_wanted => self.enter(HostState::Deprovisioning),
             _ if self.stored().error_type.is_final() => {}
             _ if self.view.is_superseded() => {
-                return Err(Reason::new(Cause::Superseded, "another HetznerCluster stands for its cluster now").into());
+                return Err(cluster_superseded().into());
             }
             _ => self.provision(state)?,
         }

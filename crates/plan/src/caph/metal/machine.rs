@@ -14,6 +14,7 @@ use super::names::{addresses, provider_id};
 use super::{Memo, target_addresses, words};
 use crate::caph::cluster::note_target;
 use crate::caph::conditions::{READY, WAITING, Words};
+use crate::caph::lineage::cluster_superseded;
 use crate::caph::{Action, Attempts, Call, Holdings, Plan, Settings, Sheet, Write, ask_for_replacement, is_paused};
 use crate::census::Outage;
 use crate::hcloud::Address;
@@ -87,7 +88,7 @@ impl Draft<'_> {
         let machine = view.machine.ok_or_else(|| owner("no Machine owns it"))?;
         let site = view.site.ok_or_else(|| Reason::new(Cause::AwaitingCluster, "there is no HetznerCluster"))?;
         if site.metadata.is_superseded() {
-            return Err(Reason::new(Cause::Superseded, "another HetznerCluster stands for its cluster now"));
+            return Err(cluster_superseded());
         }
         if !self.sheet.hold() {
             return Ok(());

@@ -7,6 +7,7 @@ use herdsman_api::{Object, StringMap, capi};
 use super::{BOOTSTRAP, CREATED, Draft, ServerCall, ServerStep, rescue};
 use crate::caph::admission;
 use crate::caph::conditions::Words;
+use crate::caph::lineage::cluster_superseded;
 use crate::caph::naming::{is_marked, scatter};
 use crate::hcloud::{MACHINE_LABEL, MAX_USER_DATA_BYTES, NewServer, Server};
 use crate::machine::Failure;
@@ -89,7 +90,7 @@ impl Draft<'_> {
             .map_or_else(|| admission::check_server_spec(spec), Err)
             .map_err(|it| (FAILED, it))?;
         if site.metadata.is_superseded() {
-            return Err((WAITING, Reason::new(Cause::Superseded, "another HetznerCluster stands for its cluster now")));
+            return Err((WAITING, cluster_superseded()));
         }
         let network = site.status.network.as_ref().map(|network| network.id);
         if !site.status.ready || site.metadata.is_deleting() || (site.spec.network.enabled && network.is_none()) {
