@@ -4,14 +4,15 @@
 //! the larger the batches. A task runs only while something is queued.
 
 use std::collections::{HashSet, VecDeque};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
-use herdsman_plan::vm::{CloudError, Fault};
+use herdsman_plan::fault::{CloudError, Fault};
+use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
 use tokio::time::{Instant, sleep};
 
-use crate::budget::{lock, retry_delay};
+use crate::budget::retry_delay;
 
 /// How long a lone question waits for company.
 const SHORTEST_WAIT: Duration = Duration::from_millis(4);
@@ -171,7 +172,7 @@ impl<C: BatchCall> Shared<C> {
         entries: impl IntoIterator<Item = Entry<C>>,
         push: fn(&mut VecDeque<Entry<C>>, Entry<C>),
     ) {
-        let mut queue = lock(&self.queue);
+        let mut queue = self.queue.lock();
         if let Some((_, error)) = queue.forbidden.as_ref().filter(|(until, _)| Instant::now() < *until) {
             return fail(entries, error);
         }
@@ -193,12 +194,12 @@ impl<C: BatchCall> Shared<C> {
 
     async fn empty_queue(self: &Arc<Self>) {
         loop {
-            let Some(wait) = lock(&self.queue).next_wait(Instant::now()) else { return };
+            let Some(wait) = self.queue.lock().next_wait(Instant::now()) else { return };
             if !wait.is_zero() {
                 sleep(wait).await;
             }
             let permit = self.call.permit().await;
-            let batch = lock(&self.queue).take_batch(Instant::now());
+            let batch = self.queue.lock().take_batch(Instant::now());
             match permit {
                 Ok(permit) => _ = tokio::spawn(self.clone().send(permit, batch)),
                 Err(error) => fail(batch, &error),
@@ -248,7 +249,7 @@ impl<C: BatchCall> Shared<C> {
     }
 
     fn give_up(&self, batch: Vec<Entry<C>>, error: CloudError) {
-        let mut queue = lock(&self.queue);
+        let mut queue = self.queue.lock();
         fail(batch.into_iter().chain(queue.entries.drain(..)), &error);
         queue.forbidden = Some((Instant::now() + FORBIDDEN_FOR, error));
     }
@@ -260,7 +261,7 @@ impl<C: BatchCall> Shared<C> {
             batch.into_iter().partition(|entry| words.contains(C::id(&entry.question)));
         let second_half = if named.is_empty() { rest.len() / 2 } else { rest.len() };
         let group = {
-            let mut queue = lock(&self.queue);
+            let mut queue = self.queue.lock();
             queue.groups += 2;
             queue.groups
         };

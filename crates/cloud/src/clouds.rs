@@ -4,15 +4,15 @@ use std::any::Any;
 use std::collections::{BTreeMap, HashMap};
 use std::error::Error;
 use std::fmt::Display;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use herdsman_api::core::SecretBytes;
-use herdsman_plan::vm::{CloudError, Fault};
+use herdsman_plan::fault::{CloudError, Fault};
 use http::StatusCode;
+use parking_lot::Mutex;
 
 use crate::access::Login;
-use crate::budget::lock;
 use crate::robot::{Robot, Robots};
 use crate::{Access, Account, Endpoints, Invalid, Project, Provider, aws};
 
@@ -95,7 +95,7 @@ impl Clouds {
 
     /// The account for a credential and region. It lives, with what its budget has learnt, as long as a clone does.
     pub fn account(&self, access: &Access) -> Account {
-        let mut accounts = lock(&self.accounts);
+        let mut accounts = self.accounts.lock();
         if let Some(account) = accounts.get(&access.login).and_then(Weak::upgrade) {
             return account;
         }
@@ -122,7 +122,7 @@ impl Clouds {
     /// One level per provider, region and action: of several accounts the emptiest, with all their waiting calls.
     pub fn budgets(&self) -> Vec<BudgetLevel> {
         let mut levels = BTreeMap::<_, BudgetLevel>::new();
-        let accounts: Vec<_> = lock(&self.accounts).values().filter_map(Weak::upgrade).collect();
+        let accounts: Vec<_> = self.accounts.lock().values().filter_map(Weak::upgrade).collect();
         for level in accounts.iter().flat_map(|account| account.budgets()).chain(self.robots.budgets()) {
             levels
                 .entry((level.provider, level.region.clone(), level.action))

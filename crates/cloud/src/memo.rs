@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use herdsman_plan::vm::CloudError;
+use herdsman_plan::fault::CloudError;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 

@@ -7,8 +7,9 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use herdsman_api::core::SecretBytes;
 use herdsman_api::mcm::Machine;
+use herdsman_plan::fault::{CloudError, Fault};
 use herdsman_plan::fence::{Clearance, Terminate};
-use herdsman_plan::vm::{Claim, CloudError, Fault, Health, Look, Vm, VmLook, VmState};
+use herdsman_plan::vm::{Claim, Health, Look, Vm, VmLook, VmState};
 use jiff::Timestamp;
 
 use crate::{BudgetLevel, Recipe, Scope, Turn};

@@ -1,8 +1,9 @@
 //! The part of a class that says how to launch a VM.
 
 use herdsman_api::mcm::{Machine, MachineClass};
+use herdsman_plan::fault::{CloudError, Fault};
 use herdsman_plan::hcloud::MAX_USER_DATA_BYTES;
-use herdsman_plan::vm::{CloudError, Fault, Vm};
+use herdsman_plan::vm::Vm;
 
 use crate::access::{Access, Login, SecretData, provider_spec};
 use crate::field::Invalid;

@@ -6,6 +6,7 @@
 pub mod caph;
 pub mod census;
 pub mod class;
+pub mod fault;
 pub mod fence;
 pub mod hcloud;
 pub mod machine;

@@ -3,8 +3,9 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+use herdsman_plan::fault::{CloudError, Fault};
 use herdsman_plan::fence::{Clearance, Terminate};
-use herdsman_plan::vm::{CLAIM_TAG, Claim, CloudError, Fault, Health, Look, OWNER_TAG, Vm, VmState};
+use herdsman_plan::vm::{CLAIM_TAG, Claim, Health, Look, OWNER_TAG, Vm, VmState};
 
 use super::action::Action;
 use super::client::{Client, Permit};

@@ -2,16 +2,18 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use herdsman_api::core::SecretBytes;
+use herdsman_plan::fault::{CloudError, Fault};
 use herdsman_plan::fence::{Clearance, Terminate};
-use herdsman_plan::vm::{Claim, CloudError, Fault, Health, Look, Vm, VmLook, VmState};
+use herdsman_plan::vm::{Claim, Health, Look, Vm, VmLook, VmState};
 use jiff::Timestamp;
+use parking_lot::Mutex;
 
 use super::action::Action;
 use super::batches::{Lookup, StatusChecks, TagRequest, Tagging, Termination};
@@ -20,7 +22,7 @@ use super::login::Login;
 use super::params::Params;
 use super::replies::{Console, Images, Reservation};
 use crate::batch::Batcher;
-use crate::budget::{Priority, lock};
+use crate::budget::Priority;
 use crate::clouds::{Wire, unavailable};
 use crate::memo::Memo;
 use crate::provider::ensure_authority;
@@ -57,7 +59,7 @@ impl Ec2 {
 
     async fn root_device_name(&self, ami: &str) -> Result<String, CloudError> {
         let memo = {
-            let mut images = lock(&self.root_device_by_image);
+            let mut images = self.root_device_by_image.lock();
             if images.len() > MAX_IMAGES {
                 images.clear();
             }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use herdsman_plan::vm::{CloudError, Fault};
+use herdsman_plan::fault::{CloudError, Fault};
 use jiff::Timestamp;
 use serde::Deserialize;
 use tokio::io::AsyncReadExt;

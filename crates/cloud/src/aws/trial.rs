@@ -1,7 +1,8 @@
 //! Finding out what the credentials may do, by dry runs.
 
 use herdsman_api::mcm::Machine;
-use herdsman_plan::vm::{CLAIM_TAG, CloudError, Fault, OWNER_TAG, Vm};
+use herdsman_plan::fault::{CloudError, Fault};
+use herdsman_plan::vm::{CLAIM_TAG, OWNER_TAG, Vm};
 
 use super::action::Action;
 use super::client::Client;

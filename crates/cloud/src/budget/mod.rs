@@ -4,10 +4,11 @@ mod pace;
 #[cfg(test)]
 mod tests;
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use herdsman_plan::vm::{CloudError, Fault};
+use herdsman_plan::fault::{CloudError, Fault};
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, timeout_at};
 
@@ -60,7 +61,7 @@ impl Budget {
         };
         let _first = self.line.lock().await;
         loop {
-            let admitted = lock(&self.pace).admit(Instant::now());
+            let admitted = self.pace.lock().admit(Instant::now());
             match admitted {
                 Ok(grant) => return Turn { budget: self.clone(), grant, outcome: Outcome::Unsent },
                 Err(Some(due)) => _ = timeout_at(due, self.settled.notified()).await,
@@ -70,7 +71,7 @@ impl Budget {
     }
 
     pub fn remaining(&self) -> f64 {
-        lock(&self.pace).remaining(Instant::now())
+        self.pace.lock().remaining(Instant::now())
     }
 
     pub fn waiting(&self) -> usize {
@@ -86,7 +87,7 @@ impl Turn {
 
     /// Takes the cloud's word, in the answer to this call, for how many calls its bucket holds.
     pub(crate) fn note_level(&self, remaining: f64, limit: Limit) {
-        lock(&self.budget.pace).note_level(self.grant, remaining, limit, Instant::now());
+        self.budget.pace.lock().note_level(self.grant, remaining, limit, Instant::now());
     }
 
     /// Lets the budget learn from the answer.
@@ -101,7 +102,7 @@ impl Turn {
 
 impl Drop for Turn {
     fn drop(&mut self) {
-        lock(&self.budget.pace).settle(self.grant, self.outcome, Instant::now());
+        self.budget.pace.lock().settle(self.grant, self.outcome, Instant::now());
         self.budget.settled.notify_one();
     }
 }
@@ -151,9 +152,4 @@ where
 pub(crate) fn retry_delay(failures: u32) -> Option<std::time::Duration> {
     let longest_millis = *[200, 800].get(failures.checked_sub(1)? as usize)?;
     Some(std::time::Duration::from_millis(rand::random_range(longest_millis / 2..=longest_millis)))
-}
-
-/// Locks state that stays consistent even if a holder panics.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use herdsman_plan::vm::{CloudError, Fault};
+use herdsman_plan::fault::{CloudError, Fault};
 use serde::Deserialize;
 use tokio::time::{sleep, timeout};
 

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use herdsman_plan::fault::{CloudError, Fault};
 use herdsman_plan::hcloud::Resource;
-use herdsman_plan::vm::{CloudError, Fault};
 use tokio::time::Instant;
 
 use super::client::Client;

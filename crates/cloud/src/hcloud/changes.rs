@@ -1,9 +1,9 @@
 //! Spells changes as requests.
 
+use herdsman_plan::fault::{CloudError, Fault};
 use herdsman_plan::hcloud::{
     Address, BalancerChange, Change, MAX_USER_DATA_BYTES, NewServer, Resource, ServerChange, Service,
 };
-use herdsman_plan::vm::{CloudError, Fault};
 use serde_json::{Value, json};
 
 use super::replies::Key;

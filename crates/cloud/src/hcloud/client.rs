@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use herdsman_api::core::SecretBytes;
-use herdsman_plan::vm::{CloudError, Look};
+use herdsman_plan::fault::CloudError;
+use herdsman_plan::vm::Look;
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, StatusCode};
 use jiff::Timestamp;

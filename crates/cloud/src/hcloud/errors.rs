@@ -1,6 +1,6 @@
 //! Classifies the failures of Hetzner Cloud.
 
-use herdsman_plan::vm::{CloudError, Fault};
+use herdsman_plan::fault::{CloudError, Fault};
 use http::StatusCode;
 use serde::Deserialize;
 use serde_json::Value;

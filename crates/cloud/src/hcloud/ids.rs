@@ -1,7 +1,7 @@
 //! How Kubernetes objects name servers and volumes.
 
 use herdsman_api::core::PersistentVolume;
-use herdsman_plan::vm::{CloudError, Fault};
+use herdsman_plan::fault::{CloudError, Fault};
 
 use crate::field::Invalid;
 

@@ -1,18 +1,20 @@
 //! Reads of single servers, merged into few calls.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use futures::future::join_all;
+use herdsman_plan::fault::CloudError;
 use herdsman_plan::hcloud::Resource;
-use herdsman_plan::vm::{CLAIM_TAG, CloudError, Look, Vm, VmLook};
+use herdsman_plan::vm::{CLAIM_TAG, Look, Vm, VmLook};
+use parking_lot::Mutex;
 
 use super::client::Client;
 use super::ids::{not_an_id, number};
 use super::replies::{OneServer, Page, Server};
 use super::request::Request;
 use crate::batch::{Answer, BatchCall};
-use crate::budget::{Priority, Turn, lock};
+use crate::budget::{Priority, Turn};
 use crate::clouds::unavailable;
 
 type Found = BTreeMap<u64, Result<VmLook, CloudError>>;
@@ -59,7 +61,7 @@ impl ById {
     /// Settles what paging cheaply can, and leaves the rest in `wanted`.
     async fn page(&self, turn: &mut Option<Turn>, wanted: &mut BTreeSet<u64>) -> Result<Found, CloudError> {
         let (request, mut found, mut doubtful) = (Request::list(Resource::Server), Found::new(), BTreeSet::new());
-        let (mut layout, mut done, mut earlier) = (*lock(&self.layout), 0, None);
+        let (mut layout, mut done, mut earlier) = (*self.layout.lock(), 0, None);
         while layout.pays_to_page(done, wanted) {
             done += 1;
             let Look { saw: page, at } =
@@ -69,7 +71,7 @@ impl ById {
             if done == 1 {
                 layout.first_floor = floor;
             }
-            *lock(&self.layout) = layout;
+            *self.layout.lock() = layout;
             let ceiling = ceiling(&page, earlier.replace(page.total()));
             for server in page.items.into_iter().filter(|server| wanted.remove(&server.id)) {
                 found.insert(server.id, Ok(Look { saw: Some(server.into_vm(at)), at }));

@@ -4,9 +4,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use herdsman_api::caph::SshKey;
+use herdsman_plan::fault::{CloudError, Fault};
 use herdsman_plan::fence::{Clearance, PowerOff, Remove, Reset};
 use herdsman_plan::hcloud::{Balancer, Change, Group, Network, NewServer, Resource, ServerChange, ServerType};
-use herdsman_plan::vm::{CloudError, Fault, Look, Vm, VmLook};
+use herdsman_plan::vm::{Look, Vm, VmLook};
 use serde::de::IgnoredAny;
 
 use super::actions::{Accepted, Actions};

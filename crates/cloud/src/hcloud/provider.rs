@@ -2,9 +2,10 @@
 
 use async_trait::async_trait;
 use herdsman_api::label;
+use herdsman_plan::fault::{CloudError, Fault};
 use herdsman_plan::fence::{Clearance, Terminate, is_fresh};
 use herdsman_plan::hcloud::{Change, NewServer, Resource};
-use herdsman_plan::vm::{CLAIM_TAG, Claim, CloudError, Fault, Health, Look, OWNER_TAG, Vm, VmLook, VmState};
+use herdsman_plan::vm::{CLAIM_TAG, Claim, Health, Look, OWNER_TAG, Vm, VmLook, VmState};
 use jiff::Timestamp;
 use serde::de::IgnoredAny;
 

@@ -1,11 +1,12 @@
 //! Sends requests within the limits, and keeps bad credentials from locking everyone out.
 
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use herdsman_plan::vm::{CloudError, Fault};
+use herdsman_plan::fault::{CloudError, Fault};
 use http::header::CONTENT_TYPE;
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use strum::VariantArray;
 use tokio::sync::OwnedMutexGuard;
@@ -14,7 +15,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 use super::endpoint::Endpoint;
 use super::replies::Refusal;
 use super::{Login, PROVIDER};
-use crate::budget::{Budget, Limit, Priority, Turn, lock, retry_delay};
+use crate::budget::{Budget, Limit, Priority, Turn, retry_delay};
 use crate::clouds::{BudgetLevel, CallReport, Wire, read_body, root_cause};
 use crate::provider::{Authority, ensure_authority};
 
@@ -81,7 +82,7 @@ impl Client {
     }
 
     fn budget(&self, endpoint: Endpoint) -> Arc<Budget> {
-        lock(&self.budgets[endpoint as usize]).clone()
+        self.budgets[endpoint as usize].lock().clone()
     }
 
     pub fn ensure_not_rejected(&self) -> Result<(), CloudError> {
@@ -175,7 +176,7 @@ impl Client {
     async fn start_from_empty(&self, endpoint: Endpoint, limit: Limit) {
         let budget = Budget::new(limit);
         budget.turn(Priority::Urgent).await.finish(Some(Fault::Throttled));
-        *lock(&self.budgets[endpoint as usize]) = budget;
+        *self.budgets[endpoint as usize].lock() = budget;
     }
 
     async fn exchange(&self, endpoint: Endpoint, request: reqwest::RequestBuilder) -> Result<Vec<u8>, Refusal> {

@@ -9,18 +9,18 @@ mod replies;
 
 use std::collections::HashMap;
 use std::fmt;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use herdsman_api::core::SecretBytes;
+use herdsman_plan::fault::{CloudError, Fault};
 use herdsman_plan::fence::{Clearance, Reset};
 use herdsman_plan::remote::{Rescue, ResetType, RobotKey, RobotServer};
-use herdsman_plan::vm::{CloudError, Fault};
+use parking_lot::Mutex;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use tokio::time::Instant;
 
 use crate::access::trim_credential;
-use crate::budget::lock;
 use crate::clouds::Wire;
 use crate::memo::Memo;
 use crate::{Authority, BudgetLevel, Invalid, SshKey};
@@ -54,11 +54,11 @@ impl Robots {
             servers: Arc::default(),
             keys: Arc::default(),
         };
-        Ok(lock(&self.0).entry(login).or_insert_with_key(open).clone())
+        Ok(self.0.lock().entry(login).or_insert_with_key(open).clone())
     }
 
     pub fn budgets(&self) -> Vec<BudgetLevel> {
-        lock(&self.0).values().flat_map(|robot| robot.client.budgets()).collect()
+        self.0.lock().values().flat_map(|robot| robot.client.budgets()).collect()
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::net::Ipv6Addr;
 
+use herdsman_plan::fault::{CloudError, Fault};
 use herdsman_plan::remote::{RobotKey, RobotServer};
-use herdsman_plan::vm::{CloudError, Fault};
 use reqwest::StatusCode;
 use serde::Deserialize;
 

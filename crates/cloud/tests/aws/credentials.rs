@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use herdsman_cloud::{Access, SecretData};
-use herdsman_plan::vm::Fault;
+use herdsman_plan::fault::Fault;
 use herdsman_sim::ec2::{ACCESS_KEY_ID, Action, Ec2, ROLE_ARN, SECRET_ACCESS_KEY, WEB_IDENTITY_TOKEN};
 use serde_json::json;
 use tempfile::NamedTempFile;

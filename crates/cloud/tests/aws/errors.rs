@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use herdsman_cloud::{CallReport, Clouds, Endpoints, Launch};
-use herdsman_plan::vm::Fault;
+use herdsman_plan::fault::Fault;
 use herdsman_sim::ec2::{ACCESS_KEY_ID, Action, ApiError, MISSING_IMAGE_ID, SECRET_ACCESS_KEY, WEB_IDENTITY_TOKEN};
 use serde_json::json;
 

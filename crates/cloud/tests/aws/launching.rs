@@ -1,7 +1,8 @@
 //! Launches, the settings that follow them, and claims.
 
 use herdsman_cloud::Recipe;
-use herdsman_plan::vm::{Claim, Fault, Vm};
+use herdsman_plan::fault::Fault;
+use herdsman_plan::vm::{Claim, Vm};
 use herdsman_sim::ec2::Action;
 use serde_json::json;
 

@@ -1,6 +1,7 @@
 //! A VM's whole life on Moto, which shares no author with our client or our simulator.
 
-use herdsman_plan::vm::{Claim, Fault, Health, VmState};
+use herdsman_plan::fault::Fault;
+use herdsman_plan::vm::{Claim, Health, VmState};
 use herdsman_sim::ec2::REGION;
 use herdsman_sim::moto::Moto;
 use serde_json::json;

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use futures::future::{join_all, try_join_all};
 use herdsman_cloud::Access;
-use herdsman_plan::vm::{Claim, Fault, Health, VmState};
+use herdsman_plan::fault::Fault;
+use herdsman_plan::vm::{Claim, Health, VmState};
 use herdsman_sim::ec2::{Action, Check, Instance, ScheduledEvent, StatusChecks};
 use jiff::Timestamp;
 use serde_json::json;

@@ -2,7 +2,8 @@
 
 use herdsman_api::mcm::{Machine, MachineClass};
 use herdsman_cloud::{Access, Account, Authority, Launch, Recipe, SecretData};
-use herdsman_plan::vm::{CloudError, Vm, VmState};
+use herdsman_plan::fault::CloudError;
+use herdsman_plan::vm::{Vm, VmState};
 use herdsman_sim::ec2::{ACCESS_KEY_ID, Ec2, Ec2Config, IMAGE_ID, Instance, REGION, SECRET_ACCESS_KEY};
 use jiff::SignedDuration;
 use serde_json::{Value, json};

@@ -2,7 +2,7 @@
 
 use futures::FutureExt;
 use futures::future::join_all;
-use herdsman_plan::vm::Fault;
+use herdsman_plan::fault::Fault;
 use herdsman_sim::ec2::Action::TerminateInstances;
 use herdsman_sim::ec2::Ec2;
 use jiff::SignedDuration;

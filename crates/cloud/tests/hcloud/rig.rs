@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use herdsman_cloud::Access;
 pub use herdsman_cloud::{Project, Provider};
+pub use herdsman_plan::fault::{CloudError, Fault};
 use herdsman_plan::fence::{Act, Clearance};
 pub use herdsman_plan::hcloud::{Change, MACHINE_LABEL, NewServer, Resource};
-pub use herdsman_plan::vm::{CloudError, Fault, Vm, VmState};
+pub use herdsman_plan::vm::{Vm, VmState};
 pub use herdsman_sim::hcloud::{self as sim, Hcloud, HcloudConfig, Operation, labels};
 pub use herdsman_sim::wait::eventually;
 use jiff::SignedDuration;

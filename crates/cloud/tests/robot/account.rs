@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use herdsman_cloud::{CallReport, Clouds, Endpoints, Robot};
+use herdsman_plan::fault::{CloudError, Fault};
 use herdsman_plan::remote::{Install, Progress, Rescue, ResetType};
-use herdsman_plan::vm::{CloudError, Fault};
 use herdsman_sim::host::{HostConfig, Hosts, IMAGE_URL, KeyPair, Restart, System};
 use herdsman_sim::robot::{self as sim, Action, ApiError, PASSWORD, RobotConfig, Server, USER};
 use herdsman_sim::wait::eventually;

@@ -7,10 +7,10 @@ use herdsman_api::Object;
 use herdsman_api::caph::HetznerCluster;
 use herdsman_cloud::{Authority, Project};
 use herdsman_plan::caph::Attempts;
+use herdsman_plan::fault::{CloudError, Fault};
 use herdsman_plan::fence::{Act, Clearance};
 use herdsman_plan::hcloud::Change;
 use herdsman_plan::machine::Failure;
-use herdsman_plan::vm::{CloudError, Fault};
 use jiff::Timestamp;
 
 use super::engine::{Engine, Queue, Shared};

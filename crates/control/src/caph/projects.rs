@@ -8,11 +8,12 @@ use herdsman_api::core::Secret;
 use herdsman_cloud::{Access, Inventory, Project, Provider};
 use herdsman_plan::caph::Holdings;
 use herdsman_plan::caph::naming::CLUSTER_LABEL_PREFIX;
+use herdsman_plan::fault::{CloudError, Fault};
 use herdsman_plan::hcloud::{Balancer, Group, Network, Resource};
 use herdsman_plan::machine::{self, Backoff};
 use herdsman_plan::reason::{Cause, Reason};
 use herdsman_plan::standing::after;
-use herdsman_plan::vm::{CloudError, Fault, Look, Vm, VmLook};
+use herdsman_plan::vm::{Look, Vm, VmLook};
 use jiff::{SignedDuration, Timestamp};
 
 use super::engine::{Engine, Key, Queue};

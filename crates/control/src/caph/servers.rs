@@ -8,13 +8,14 @@ use herdsman_api::caph::{HCloudMachine, HetznerCluster, KeyPairReference};
 use herdsman_cloud::{Provider, Shell, SshKey, SshTimeouts};
 use herdsman_plan::caph::server::{ServerCall, ServerMemo, ServerStep, ServerView, plan_server, plan_stranded};
 use herdsman_plan::caph::{Attempts, Call, Lineage};
+use herdsman_plan::fault::{CloudError, Fault};
 use herdsman_plan::hcloud::NewServer;
 use herdsman_plan::machine::{Backoff, Failure};
 use herdsman_plan::reason::{Cause, Reason};
 use herdsman_plan::remote::{SshError, SshFailure, SshTarget};
 use herdsman_plan::sighting::Sighting;
 use herdsman_plan::standing::after;
-use herdsman_plan::vm::{CloudError, Fault, Look};
+use herdsman_plan::vm::Look;
 use jiff::{SignedDuration, Timestamp};
 
 use super::acts::Calling;

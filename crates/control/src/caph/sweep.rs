@@ -7,9 +7,10 @@ use herdsman_api::caph::{HCloudMachine, HetznerCluster};
 use herdsman_api::core::Node;
 use herdsman_cloud::Provider;
 use herdsman_plan::caph::naming::{cluster_label, disown_if_foreign};
+use herdsman_plan::fault::CloudError;
 use herdsman_plan::fence::{self, OrphanProof, Terminate, Warrant};
 use herdsman_plan::orphan::{self, Bindings, Kept, ReadyNodes, Suspects, Sweep, plan_sweep};
-use herdsman_plan::vm::{CloudError, Vm, VmLook};
+use herdsman_plan::vm::{Vm, VmLook};
 use jiff::Timestamp;
 
 use super::engine::{Engine, Queue};

@@ -1,11 +1,12 @@
 //! From a kubeconfig to a connection.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use http::HeaderValue;
 use kube::config::{KubeConfigOptions, Kubeconfig};
+use parking_lot::Mutex;
 
 use super::Cluster;
 
@@ -103,13 +104,13 @@ impl TokenFile {
     }
 
     pub fn header(&self) -> HeaderValue {
-        let (header, read_at) = self.cached.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let (header, read_at) = self.cached.lock().clone();
         if read_at.elapsed() < TOKEN_MAX_AGE { header } else { self.reload() }
     }
 
     /// The last token stays in use if the file is being swapped.
     pub fn reload(&self) -> HeaderValue {
-        let mut cached = self.cached.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut cached = self.cached.lock();
         *cached = (read(&self.path).unwrap_or_else(|_| cached.0.clone()), Instant::now());
         cached.0.clone()
     }

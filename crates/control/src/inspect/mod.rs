@@ -9,7 +9,7 @@ mod survey;
 
 use herdsman_api::Object;
 use herdsman_api::core::Node;
-use herdsman_plan::vm::CloudError;
+use herdsman_plan::fault::CloudError;
 use http::StatusCode;
 
 pub use self::removal::{Condemned, Progress};

@@ -6,10 +6,11 @@ use herdsman_api::Object;
 use herdsman_api::core::{Node, VolumeAttachment};
 use herdsman_api::mcm::Machine;
 use herdsman_cloud::{Account, Authority};
+use herdsman_plan::fault::{CloudError, Fault};
 use herdsman_plan::fence::{Clearance, Terminate};
 use herdsman_plan::machine::{Call, CallKind, Failure};
 use herdsman_plan::reason::{Cause, Reason};
-use herdsman_plan::vm::{Claim, CloudError, Fault, VmState};
+use herdsman_plan::vm::{Claim, VmState};
 use jiff::Timestamp;
 
 use super::classes::Link;

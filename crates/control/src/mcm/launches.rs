@@ -5,9 +5,10 @@ use std::sync::Arc;
 use herdsman_api::Object;
 use herdsman_api::mcm::Machine;
 use herdsman_cloud::Launch;
+use herdsman_plan::fault::Fault;
 use herdsman_plan::machine::{Backoff, CallKind, Failure, Turn};
 use herdsman_plan::token;
-use herdsman_plan::vm::{Fault, Vm};
+use herdsman_plan::vm::Vm;
 use jiff::{SignedDuration, Timestamp};
 use tokio::task::AbortHandle;
 

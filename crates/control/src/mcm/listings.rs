@@ -6,11 +6,12 @@ use std::sync::Arc;
 use herdsman_api::Object;
 use herdsman_cloud::{Access, Inventory};
 use herdsman_plan::class::Dependants;
+use herdsman_plan::fault::CloudError;
 use herdsman_plan::machine::{self, Backoff, CallKind, Failure};
 use herdsman_plan::orphan::{Kept, Suspects};
 use herdsman_plan::reason::Reason;
 use herdsman_plan::standing::after;
-use herdsman_plan::vm::{CloudError, Look, Vm};
+use herdsman_plan::vm::{Look, Vm};
 use jiff::{SignedDuration, Timestamp};
 
 use super::classes::Link;

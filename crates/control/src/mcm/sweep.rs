@@ -3,11 +3,12 @@
 use herdsman_api::Object;
 use herdsman_api::core::Node;
 use herdsman_api::mcm::Machine;
+use herdsman_plan::fault::{CloudError, Fault};
 use herdsman_plan::fence::{self, OrphanProof, Terminate, Warrant};
 use herdsman_plan::node::{StrayNode, plan_stray_node};
 use herdsman_plan::orphan::{self, Bindings, Kept, ReadyNodes, Sweep, plan_sweep};
 use herdsman_plan::standing::after;
-use herdsman_plan::vm::{CloudError, Fault, Vm, VmLook, VmState};
+use herdsman_plan::vm::{Vm, VmLook, VmState};
 use jiff::{SignedDuration, Timestamp};
 
 use super::calls::terminate;

@@ -4,7 +4,6 @@ pub mod gauges;
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use herdsman_cloud::{BudgetLevel, CallReport};
@@ -12,6 +11,7 @@ use herdsman_plan::Event;
 use herdsman_plan::fence::{Act, Clearance};
 use herdsman_plan::orphan::Kept;
 use herdsman_plan::reason::Cause;
+use parking_lot::Mutex;
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::text;
 use prometheus_client::metrics::counter::Counter;
@@ -67,11 +67,11 @@ impl Common {
     }
 
     pub fn set_mode(&self, mode: Mode) {
-        *lock(&self.mode) = mode;
+        *self.mode.lock() = mode;
     }
 
     pub fn mode(&self) -> Mode {
-        *lock(&self.mode)
+        *self.mode.lock()
     }
 
     pub fn cloud_call(&self, call: &CallReport) {
@@ -151,8 +151,4 @@ impl Gauges<'_> {
             rows,
         )
     }
-}
-
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,20 +1,20 @@
 //! Running an engine without consequences.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use herdsman_api::Object;
 use herdsman_api::core::Lease;
 use herdsman_plan::reason::Reason;
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::{About, Deed, Effect, Intent, Preview, Wait};
 use crate::cluster::{ApiError, Cluster, Part, WatchEvent, patch};
 use crate::engine::{Letters, Tasks, Verb};
 use crate::lease::Leadership;
-use crate::metrics::lock;
 use crate::recorder::Subject;
 
 /// How long timers are waited for in all. It covers the pause between two listings of a cloud.
@@ -52,11 +52,11 @@ impl Rehearsal {
 
     /// Ends the rehearsal, which would only be frozen from here on.
     pub fn fail(&self, act: &str, error: &ApiError) {
-        lock(&self.0).failure.get_or_insert_with(|| format!("cannot {act}: {error}"));
+        self.0.lock().failure.get_or_insert_with(|| format!("cannot {act}: {error}"));
     }
 
     pub fn note(&self, subject: &Subject, (deed, detail): Effect) {
-        let mut notes = lock(&self.0);
+        let mut notes = self.0.lock();
         let details = notes.intents.entry((deed, subject.into())).or_default();
         // Evidence names the time of its read, and so differs from plan to plan.
         if details.is_empty() || deed > Deed::Delete {
@@ -67,8 +67,8 @@ impl Rehearsal {
     /// Takes in what the latest plan for an object waits for.
     pub fn note_wait(&self, subject: &Subject, reason: Option<&Reason>) {
         match reason {
-            Some(reason) => lock(&self.0).waits.insert(subject.into(), reason.clone()),
-            None => lock(&self.0).waits.remove(&subject.into()),
+            Some(reason) => self.0.lock().waits.insert(subject.into(), reason.clone()),
+            None => self.0.lock().waits.remove(&subject.into()),
         };
     }
 
@@ -111,10 +111,10 @@ impl Rehearsal {
         tasks: fn(&E) -> &Tasks<E>,
     ) -> Preview {
         let (began, mut patience) = (Instant::now(), PATIENCE);
-        while lock(&self.0).failure.is_none() {
+        while self.0.lock().failure.is_none() {
             let pause = turn(engine);
             if began.elapsed() > LIMIT {
-                lock(&self.0).failure = Some(format!("the reads did not end within {LIMIT:?}"));
+                self.0.lock().failure = Some(format!("the reads did not end within {LIMIT:?}"));
             } else if pause.is_zero() || !letters.is_empty() {
                 tokio::task::yield_now().await;
             } else if !tasks(engine).is_empty() {
@@ -132,7 +132,7 @@ impl Rehearsal {
     }
 
     fn findings(&self) -> Preview {
-        let Notes { failure, intents, waits } = std::mem::take(&mut *lock(&self.0));
+        let Notes { failure, intents, waits } = std::mem::take(&mut *self.0.lock());
         let intent = |((deed, object), details)| Intent { deed, object, detail: Vec::from_iter(details).join(", ") };
         let wait =
             |(object, reason): (About, Reason)| Wait { cause: reason.cause, object, message: reason.to_string() };

@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use super::conditions::{Board, TOKEN, Words};
+use crate::fault::Fault;
 use crate::hcloud::{Balancer, Group, Network, Resource};
 use crate::machine::Backoff;
 use crate::reason::{Cause, Reason};
-use crate::vm::{Fault, Look, Vm};
+use crate::vm::{Look, Vm};
 
 /// What listings have shown of one Cloud project. All its clusters share them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -11,9 +11,9 @@ use jiff::{SignedDuration, Timestamp};
 use super::conditions::Board;
 use super::{Action, AnyObject, Attempts, Call, Plan, Write};
 use crate::Event;
+use crate::fault::Fault;
 use crate::reason::{Cause, Reason};
 use crate::standing::after;
-use crate::vm::Fault;
 
 /// A call that has queued or run for this long is said to wait for the rate limit.
 const NOTICEABLE: SignedDuration = SignedDuration::from_secs(45);

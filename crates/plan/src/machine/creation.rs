@@ -5,10 +5,10 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::draft::{Draft, Held};
 use super::{Action, Backoff, Call, CallKind, TokenState, Turn};
+use crate::fault::Fault;
 use crate::reason::{Cause, Reason};
 use crate::record;
 use crate::standing::after;
-use crate::vm::Fault;
 
 /// How long to look for a VM that the original may have launched just before it was stopped.
 const HANDOVER_WAIT: SignedDuration = SignedDuration::from_secs(30);

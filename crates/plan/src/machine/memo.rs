@@ -4,10 +4,10 @@ use herdsman_api::mcm::ErrorCode;
 use jiff::{SignedDuration, Timestamp};
 
 use super::DrainMemo;
+use crate::fault::{CloudError, Fault};
 use crate::fence::ActKind;
 use crate::reason::Reason;
 use crate::standing::after;
-use crate::vm::{CloudError, Fault};
 
 /// The kinds of background call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::IntoStaticStr)]

@@ -2,9 +2,10 @@
 
 use herdsman_api::keys::annotation;
 use herdsman_api::mcm::{Machine, OperationState, Phase};
+use herdsman_plan::fault::Fault;
 use herdsman_plan::reason::Cause;
 use herdsman_plan::standing::Freeze;
-use herdsman_plan::vm::{Fault, Health, VmState};
+use herdsman_plan::vm::{Health, VmState};
 
 use crate::world::{M, MINUTE, OLD, SECOND, World};
 

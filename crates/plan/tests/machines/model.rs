@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use herdsman_api::keys::label;
 use herdsman_api::mcm::{Machine, Phase};
+use herdsman_plan::fault::Fault;
 use herdsman_plan::standing::Freeze;
-use herdsman_plan::vm::{Claim, Fault, VmState};
+use herdsman_plan::vm::{Claim, VmState};
 use jiff::Timestamp;
 use stateright::{Checker, HasDiscoveries, Model, Property};
 

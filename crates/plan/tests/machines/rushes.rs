@@ -2,8 +2,8 @@
 
 use herdsman_api::keys::{finalizer, node_condition};
 use herdsman_api::mcm::Phase;
+use herdsman_plan::fault::Fault;
 use herdsman_plan::reason::Cause;
-use herdsman_plan::vm::Fault;
 use jiff::Timestamp;
 
 use crate::draining::blocked;

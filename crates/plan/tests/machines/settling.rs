@@ -2,9 +2,10 @@
 
 use herdsman_api::keys::{annotation, label};
 use herdsman_api::mcm::Phase;
+use herdsman_plan::fault::Fault;
 use herdsman_plan::reason::{Cause, Reason};
 use herdsman_plan::standing::Freeze;
-use herdsman_plan::vm::{Fault, Health, VmState};
+use herdsman_plan::vm::{Health, VmState};
 use jiff::Timestamp;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;

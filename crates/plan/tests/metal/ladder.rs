@@ -6,10 +6,10 @@ use herdsman_api::caph::HostError::{
 use herdsman_api::caph::HostState::{EnsureProvisioned, Provisioned, Registering};
 use herdsman_api::caph::keys::annotation;
 use herdsman_plan::caph::metal::{Boot, Memo};
+use herdsman_plan::fault::Fault;
 use herdsman_plan::reason::Cause;
 use herdsman_plan::remote::SshFailure::{KeyRejected, Other, Refused, Timeout};
 use herdsman_plan::remote::{CloudInit, Progress};
-use herdsman_plan::vm::Fault;
 
 use crate::rig::{NAME, Reply, Rig, rescue, silent, system};
 

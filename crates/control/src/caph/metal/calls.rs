@@ -7,10 +7,10 @@ use herdsman_api::core::{Node, SecretBytes};
 use herdsman_cloud::{Robot, Shell, SshKey};
 use herdsman_plan::caph::Call;
 use herdsman_plan::caph::metal::{Answer, Ask, Door, HostCall, HostView, RobotCall, ShellCall, Sighting};
+use herdsman_plan::fault::Fault;
 use herdsman_plan::machine::Failure;
 use herdsman_plan::reason::{Cause, Reason};
 use herdsman_plan::remote::{SshError, SshFailure, SshTarget};
-use herdsman_plan::vm::Fault;
 use jiff::Timestamp;
 
 use super::lines::{Line, Lines, Way};

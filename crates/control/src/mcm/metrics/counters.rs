@@ -1,7 +1,7 @@
 //! Counting and timing what happens.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use herdsman_api::keys::label;
 use herdsman_api::mcm::{Machine, MachineClass, OperationType, Phase};
@@ -10,6 +10,7 @@ use herdsman_plan::machine::{CallKind, Failure};
 use herdsman_plan::reason::Cause;
 use herdsman_plan::record::Record;
 use jiff::{SignedDuration, Timestamp};
+use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
@@ -17,7 +18,7 @@ use prometheus_client::registry::{Metric, Registry};
 
 use crate::mcm::Role;
 use crate::mcm::engine::Queue;
-use crate::metrics::{Common, Counters, Labels, lock, long_times};
+use crate::metrics::{Common, Counters, Labels, long_times};
 
 /// The original's names for the queues.
 pub const QUEUES: [(Queue, &str); 7] = [
@@ -157,7 +158,7 @@ impl Telemetry {
     /// The times of the pools that these machines belong to. The others' are forgotten.
     pub(super) fn times_of_pools_in(&self, machines: &[Arc<Machine>]) -> Vec<(PoolLabels, PoolTimes)> {
         let pools: HashSet<_> = machines.iter().map(|machine| pool_name(machine)).collect();
-        let mut times = lock(&self.pool_times);
+        let mut times = self.pool_times.lock();
         times.retain(|[pool, ..], _| pools.contains(pool.as_str()));
         times.clone().into_iter().collect()
     }
@@ -266,7 +267,7 @@ impl Telemetry {
     fn edit_pool(&self, machine: &Machine, class: Option<&MachineClass>, edit: impl FnOnce(&mut PoolTimes)) {
         let shape = class.and_then(|class| class.node_template.as_ref());
         let (instance_type, zone) = shape.map_or(("", ""), |shape| (&shape.instance_type, &shape.zone));
-        edit(lock(&self.pool_times).entry([pool_name(machine), instance_type, zone].map(str::to_owned)).or_default());
+        edit(self.pool_times.lock().entry([pool_name(machine), instance_type, zone].map(str::to_owned)).or_default());
     }
 }
 

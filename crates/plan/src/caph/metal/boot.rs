@@ -6,11 +6,11 @@ use jiff::{SignedDuration, Timestamp};
 use super::pass::{Halt, Pass, Seen, Step};
 use super::{Climb, Door, Goal, HostCall, HostCallKind, Ladder, Move, Order, RobotCall, RobotKind, Rung, Sent};
 use super::{ShellCall, ShellKind, Sight, words};
+use crate::fault::Fault;
 use crate::fence;
 use crate::reason::{Cause, Reason};
 use crate::remote::ResetType;
 use crate::standing::after;
-use crate::vm::Fault;
 
 /// A reset that Robot has refused this often counts as spent, so that the ladder still ends.
 const REFUSALS: u32 = 3;

@@ -5,11 +5,11 @@ use jiff::Timestamp;
 
 use super::{Boot, Memo};
 use crate::caph::{Attempts, Call};
+use crate::fault::Fault;
 use crate::fence::{Clearance, Reset, Wipe};
 use crate::machine::Failure;
 use crate::remote::{CloudInit, DiskFacts, Hardware, ImageCommand, ImageSource, Install, Probe, Program, Rescue};
 use crate::remote::{ResetType, RobotKey, RobotServer, SshError, SshFailure, WipeDisks};
-use crate::vm::Fault;
 
 /// A way in to a host: a port and a key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

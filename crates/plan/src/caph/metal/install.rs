@@ -10,11 +10,11 @@ use super::rescue::Workplace;
 use super::words::{self, Mark};
 use super::{Answer, Door, Goal, HostCallKind, RobotCall, Rung, ShellCall, ShellKind};
 use crate::Event;
+use crate::fault::Fault;
 use crate::fence::{self, Clearance, Wipe, Writing};
 use crate::reason::{Cause, Reason};
 use crate::remote::{BadSpec, Devices, ImageCommand, ImageSource, Install, Layout, Program, Progress};
 use crate::remote::{LogicalVolume, Partition, Subvolume};
-use crate::vm::Fault;
 
 fn bad_spec(error: BadSpec) -> Halt {
     Halt::error(HostError::Provisioning, words::BAD_IMAGE, Reason::new(Cause::InvalidSpec, error.to_string()))

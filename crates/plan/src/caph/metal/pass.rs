@@ -7,10 +7,10 @@ use super::call::Exchange;
 use super::words::{self, Mark};
 use super::{Answer, Ask, Boot, Door, HostCall, HostCallKind, HostView, Memo, RobotCall, ShellCall, Sighting};
 use crate::caph::{Call, Sheet};
+use crate::fault::Fault;
 use crate::fence::{Clearance, FRESH, Refusal};
 use crate::reason::{Cause, Reason};
 use crate::standing::after;
-use crate::vm::Fault;
 
 /// Why a pass ends before its state's work is done.
 pub(super) enum Halt {

@@ -8,11 +8,11 @@ use super::{Ask, Boot, Door, Goal, HostCall, HostCallKind, Memo, PREFIX, RobotCa
 use super::{ShellKind, Sight, words};
 use crate::Event;
 use crate::caph::conditions::Words;
+use crate::fault::Fault;
 use crate::fence::{self, Writing};
 use crate::reason::{Cause, Reason};
 use crate::remote::CloudInit;
 use crate::standing::after;
-use crate::vm::Fault;
 
 fn cloud_init_failed(what: &str) -> Halt {
     Halt::error(

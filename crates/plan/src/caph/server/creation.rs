@@ -9,11 +9,12 @@ use crate::caph::admission;
 use crate::caph::conditions::Words;
 use crate::caph::lineage::cluster_superseded;
 use crate::caph::naming::{is_marked, scatter};
+use crate::fault::Fault;
 use crate::hcloud::{MACHINE_LABEL, MAX_USER_DATA_BYTES, NewServer, Server};
 use crate::machine::Failure;
 use crate::reason::{Cause, Reason};
 use crate::standing::after;
-use crate::vm::{Fault, Vm};
+use crate::vm::Vm;
 
 const IRRECOVERABLE: Words = Words("ServerCreateFailedIrrecoverableError", "CreationFailedIrrecoverably");
 const FAILED: Words = Words("ServerCreateFailedReason", "CreationFailed");

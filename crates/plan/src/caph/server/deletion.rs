@@ -5,10 +5,11 @@ use jiff::{SignedDuration, Timestamp};
 use super::{AVAILABLE, Draft, ServerCall, ServerStep};
 use crate::caph::cluster::has_used_cloud;
 use crate::caph::conditions::Words;
+use crate::fault::Fault;
 use crate::hcloud::{Address, Resource, Server};
 use crate::reason::{Cause, Reason};
 use crate::standing::after;
-use crate::vm::{Fault, Vm, VmState};
+use crate::vm::{Vm, VmState};
 
 const DELETING: Words = Words("InstanceTerminated", "Deleting");
 /// The `instanceState` of a machine whose server was there when its deletion began.

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use herdsman_api::core::Node;
 use herdsman_api::mcm::Machine;
 use herdsman_api::{Meta, Object};
+use herdsman_plan::fault::{CloudError, Fault};
 use herdsman_plan::machine::{Action, Backoff, Call, CallKind, Failure, Removal, Turn};
 use herdsman_plan::standing::Freeze;
-use herdsman_plan::vm::{Claim, CloudError, Fault, Look, VmState};
+use herdsman_plan::vm::{Claim, Look, VmState};
 use herdsman_plan::{AnyObject, Write};
 use jiff::Timestamp;
 

@@ -14,11 +14,12 @@ use herdsman_api::core::{Node, PodDisruptionBudget, VolumeAttachment};
 use herdsman_api::keys::{finalizer, node_condition};
 use herdsman_api::mcm::{Machine, Phase};
 use herdsman_api::{ConditionStatus, Quantity};
+use herdsman_plan::fault::Fault;
 use herdsman_plan::machine::{HostedPod, MachineSettings, Removal};
 use herdsman_plan::reason::{Cause, Reason};
 use herdsman_plan::record::Record;
 use herdsman_plan::standing::Freeze;
-use herdsman_plan::vm::{Claim, Fault, Health, Vm, VmState};
+use herdsman_plan::vm::{Claim, Health, Vm, VmState};
 use jiff::{SignedDuration, Timestamp};
 
 pub use self::harm::Harm;
