@@ -5,6 +5,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use http::HeaderValue;
+use hyper_util::client::legacy::Client;
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+use kube::client::ConfigExt;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use parking_lot::Mutex;
 
@@ -86,9 +90,26 @@ impl Cluster {
         if token_file.is_some() {
             config.auth_info.token = None;
         }
-        let client = kube::Client::try_from(config).map_err(ConnectError::from)?;
+        let client = if config.proxy_url.is_some() { config.try_into() } else { direct(config) };
+        let client = client.map_err(ConnectError::from)?;
         Ok(Self { client, token_file: token_file.map(Arc::new), slots: Arc::default(), rehearsal: None })
     }
+}
+
+/// kube's own client leaves Nagle's algorithm on, which holds the first request of each connection back for 40 ms.
+fn direct(config: kube::Config) -> kube::Result<kube::Client> {
+    let mut tcp = HttpConnector::new();
+    tcp.enforce_http(false);
+    tcp.set_nodelay(true);
+    tcp.set_connect_timeout(config.connect_timeout);
+    let tls = config.rustls_https_connector_with_connector(tcp)?;
+    let service = tower::ServiceBuilder::new()
+        .layer(config.base_uri_layer())
+        .option_layer(config.auth_layer()?)
+        .layer(config.extra_headers_layer()?)
+        .map_err(tower::BoxError::from)
+        .service(Client::builder(TokioExecutor::new()).pool_timer(TokioTimer::new()).build(tls));
+    Ok(kube::Client::new(service, config.default_namespace))
 }
 
 /// A bearer token that rotates. kube's own reader keeps a trailing newline, and waits a minute even after a 401.

@@ -6,6 +6,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use hyper_util::client::legacy::Client;
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::rt::TokioExecutor;
+use kube::client::ConfigExt;
 use serde_json::json;
 
 use crate::cluster::Cluster;
@@ -104,9 +108,13 @@ impl Access {
         let mut config = kube::Config::new(self.url.parse()?);
         config.root_cert = Some(vec![self.certificate.der().to_vec()]);
         config.auth_info.token = Some(self.token(user).into());
-        config.default_namespace = namespace.to_owned();
-        config.default_retry = false;
-        Ok(Cluster::new(config.try_into()?))
+        // With Nagle's algorithm, each new connection would add 40 ms to what the benchmark measures.
+        let mut tcp = HttpConnector::new();
+        tcp.enforce_http(false);
+        tcp.set_nodelay(true);
+        let http = Client::builder(TokioExecutor::new()).build(config.rustls_https_connector_with_connector(tcp)?);
+        let layers = tower::ServiceBuilder::new().layer(config.base_uri_layer()).option_layer(config.auth_layer()?);
+        Ok(Cluster::new(kube::Client::new(layers.map_err(tower::BoxError::from).service(http), namespace)))
     }
 
     /// The path of a self-contained kubeconfig file for a user.

@@ -2,6 +2,7 @@
 
 mod explain;
 mod orphans;
+mod proxy;
 mod status;
 
 use std::path::Path;
