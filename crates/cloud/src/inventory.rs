@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use herdsman_plan::sighting::Sighting;
-use herdsman_plan::vm::{Look, Vm};
+use herdsman_plan::vm::{Look, Vm, VmState};
 use jiff::Timestamp;
 
 use crate::Access;
@@ -23,6 +23,8 @@ struct Entry {
 pub struct Inventory {
     by_id: HashMap<Arc<str>, Box<Entry>>,
     ids_by_name: HashMap<Arc<str>, Vec<Arc<str>>>,
+    /// All that is kept of a retired VM: its state, and when a read last showed it.
+    retired: HashMap<Arc<str>, (VmState, Timestamp)>,
 }
 
 impl Inventory {
@@ -45,8 +47,12 @@ impl Inventory {
     }
 
     /// Takes in a VM that is known to belong to a cluster, from a listing, a search or a launch.
-    pub fn observe_member(&mut self, access: &Arc<Access>, vm: Vm, at: Timestamp) {
+    pub fn observe_member(&mut self, access: &Arc<Access>, mut vm: Vm, at: Timestamp) {
         let id: Arc<str> = vm.id.as_str().into();
+        // No VM comes back from the dead, whatever a lagging read says.
+        if let Some((state, _)) = self.retired.remove(&id).filter(|_| vm.state != VmState::Terminated) {
+            vm.state = state;
+        }
         let entry = self.by_id.entry(id.clone()).or_default();
         entry.seen_by.retain(|other| !same_cluster(access, other));
         entry.seen_by.reserve_exact(1);
@@ -56,20 +62,34 @@ impl Inventory {
         let name: Arc<str> = newer.unwrap_or(&vm).name.as_str().into();
         entry.sighting.observe(Look { saw: Some(vm), at });
         if entry.name.as_ref() != Some(&name) {
-            if let Some(old_name) = entry.name.replace(name.clone()) {
-                unname(&mut self.ids_by_name, &old_name, &id);
-            }
+            unname(&mut self.ids_by_name, entry.name.replace(name.clone()).as_deref(), &id);
             self.ids_by_name.entry(name).or_insert_with(|| Vec::with_capacity(1)).push(id);
         }
     }
 
-    /// Forgets the VMs that are not worth keeping.
-    pub fn retain(&mut self, keep: impl Fn(&str, &Sighting) -> bool) {
-        for (id, entry) in self.by_id.extract_if(|id, entry| !keep(id, &entry.sighting)) {
-            if let Some(name) = entry.name {
-                unname(&mut self.ids_by_name, &name, &id);
-            }
+    /// Drops all but the state of a VM that has ended. EC2 lists those for an hour, so under churn most are such.
+    pub fn retire(&mut self, vm_id: &str) {
+        let Some(ended) = self.get(vm_id).and_then(|seen| Some((seen.state().filter(|it| it.is_gone())?, seen.at)))
+        else {
+            return;
+        };
+        if let Some((id, entry)) = self.by_id.remove_entry(vm_id) {
+            unname(&mut self.ids_by_name, entry.name.as_deref(), &id);
+            self.retired.insert(id, ended);
         }
+    }
+
+    /// The state of a VM that has been retired.
+    pub fn retired(&self, vm_id: &str) -> Option<VmState> {
+        self.retired.get(vm_id).map(|&(state, _)| state)
+    }
+
+    /// Forgets the VMs that are not worth keeping, by their ID and the time of their last read.
+    pub fn retain(&mut self, keep: impl Fn(&str, Timestamp) -> bool) {
+        for (id, entry) in self.by_id.extract_if(|id, entry| !keep(id, entry.sighting.at)) {
+            unname(&mut self.ids_by_name, entry.name.as_deref(), &id);
+        }
+        self.retired.retain(|id, &mut (_, at)| keep(id, at));
     }
 }
 
@@ -77,8 +97,8 @@ fn same_cluster(one: &Access, other: &Access) -> bool {
     (one.region(), one.scope()) == (other.region(), other.scope())
 }
 
-fn unname(ids_by_name: &mut HashMap<Arc<str>, Vec<Arc<str>>>, name: &str, id: &str) {
-    let Some(ids) = ids_by_name.get_mut(name) else { return };
+fn unname(ids_by_name: &mut HashMap<Arc<str>, Vec<Arc<str>>>, name: Option<&str>, id: &str) {
+    let Some((name, ids)) = name.and_then(|name| Some((name, ids_by_name.get_mut(name)?))) else { return };
     ids.retain(|other| **other != *id);
     if ids.is_empty() {
         ids_by_name.remove(name);
@@ -160,6 +180,25 @@ mod tests {
         }
         assert!(ids(&inventory, &nodes(), "old").is_empty());
         assert_eq!(ids(&inventory, &nodes(), "new"), ["i-1"]);
+    }
+
+    #[test]
+    fn only_an_ended_vm_is_retired_and_a_lagging_listing_does_not_revive_it() {
+        let mut inventory = Inventory::default();
+        let running = || Vm { state: VmState::Running, ..vm("i-1", "a") };
+        inventory.observe_member(&nodes(), running(), at(1));
+        inventory.retire("i-1");
+        assert_eq!((ids(&inventory, &nodes(), "a").len(), inventory.retired("i-1")), (1, None));
+
+        inventory.edit("i-1", |sighting| sighting.observe_termination(VmState::ShuttingDown, at(2)));
+        inventory.retire("i-1");
+        assert!(inventory.by_id.is_empty() && inventory.ids_by_name.is_empty());
+        inventory.observe_member(&nodes(), running(), at(3));
+        inventory.retire("i-1");
+        assert_eq!(inventory.retired("i-1"), Some(VmState::ShuttingDown));
+
+        inventory.retain(|_, read_at| read_at > at(3));
+        assert!(inventory.retired.is_empty());
     }
 
     #[test]

@@ -5,7 +5,7 @@ use herdsman_api::keys::{annotation, finalizer};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::standing::{Standing, after};
-use crate::vm::Vm;
+use crate::vm::VmState;
 use crate::{Plan, Write};
 
 /// A Node without a Machine.
@@ -13,8 +13,8 @@ use crate::{Plan, Write};
 pub struct StrayNode<'a> {
     /// The Node.
     pub node: &'a Node,
-    /// Its VM, if the cloud has shown it.
-    pub vm: Option<&'a Vm>,
+    /// The state and the owner of its VM, if the cloud has shown it.
+    pub vm: Option<(VmState, Option<&'a str>)>,
     /// Whether every cloud has been listed, so that another controller's VM would be known.
     pub listed: bool,
     /// How long a Node may be without a Machine before it is marked as not managed.
@@ -24,13 +24,13 @@ pub struct StrayNode<'a> {
 /// Deletes what our own VMs have left behind, leaves other controllers' Nodes alone, and marks the rest.
 pub fn plan_stray_node(stray: &StrayNode, standing: &Standing, now: Timestamp) -> Plan {
     let mut plan = Plan::default();
-    let owner = stray.vm.and_then(|vm| vm.owner.as_ref());
-    let is_leftover = owner == Some(&standing.owner)
-        && stray.vm.is_some_and(|vm| {
-            vm.state.is_gone() && (vm.state.is_off() || stray.node.status.volumes_attached.is_empty())
-        });
-    let is_anothers =
-        owner.is_some_and(|owner| *owner != standing.owner) && stray.vm.is_some_and(|vm| !vm.state.is_gone());
+    let (is_leftover, is_anothers) = match stray.vm {
+        Some((state, Some(owner))) if owner == standing.owner => {
+            (state.is_gone() && (state.is_off() || stray.node.status.volumes_attached.is_empty()), false)
+        }
+        Some((state, Some(_))) => (false, !state.is_gone()),
+        _ => (false, false),
+    };
     if standing.freeze.is_some() || is_anothers || !(stray.listed || is_leftover) {
         return plan;
     }

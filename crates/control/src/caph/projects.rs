@@ -206,7 +206,7 @@ impl Engine {
         (known.holdings.servers, known.holdings.rivals) = (Some(Look { saw: vms.len(), at }), rivals);
         vms.into_iter().for_each(|vm| known.inventory.observe_member(&known.link.access, vm, at));
         let named: HashSet<_> = self.world.servers.all().filter_map(|server| server.vm_id()).collect();
-        known.inventory.retain(|id, sighting| named.contains(id) || at < after(sighting.at, MEMORY));
+        known.inventory.retain(|id, read_at| named.contains(id) || at < after(read_at, MEMORY));
         Some(())
     }
 

@@ -17,13 +17,14 @@ pub fn object<T: Object>(json: &[u8]) -> Result<T, ApiError> {
     }
     let mut value: Value = serde_json::from_slice(json)?;
     let mut flaw = None;
-    let mut object = None;
-    for repairs in 0..MAX_REPAIRS {
-        match serde_path_to_error::deserialize::<_, T>(&value) {
+    let mut object = T::default();
+    for repairs in 0..=MAX_REPAIRS {
+        match serde_path_to_error::deserialize(&value) {
             Ok(read) => {
-                object = Some(read);
+                object = read;
                 break;
             }
+            Err(_) if repairs == MAX_REPAIRS => *object.meta_mut() = serde_json::from_value(value["metadata"].take())?,
             Err(error) => {
                 flaw.get_or_insert_with(|| format!("{}: {}", error.path(), error.inner()));
                 let segments: Vec<_> = error.path().iter().collect();
@@ -31,10 +32,6 @@ pub fn object<T: Object>(json: &[u8]) -> Result<T, ApiError> {
             }
         }
     }
-    let mut object = match object {
-        Some(object) => object,
-        None => serde_json::from_value(serde_json::json!({ "metadata": value["metadata"].take() }))?,
-    };
     object.meta_mut().flaw = flaw.map(Into::into);
     Ok(object)
 }

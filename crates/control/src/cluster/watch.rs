@@ -97,8 +97,9 @@ impl Cluster {
 }
 
 fn read<T: Object>(line: &str) -> Result<Line<T>, ApiError> {
-    if let Some(read) = serde_json::from_str::<Line<T>>(line).ok().filter(|read| !matches!(read.kind, LineKind::Error))
-    {
+    // From bytes like every other answer, so that the binary holds one decoder for each kind.
+    let read = serde_json::from_slice::<Line<T>>(line.as_bytes()).ok();
+    if let Some(read) = read.filter(|read| !matches!(read.kind, LineKind::Error)) {
         return Ok(read);
     }
     match serde_json::from_str::<Line<&RawValue>>(line)? {

@@ -3,6 +3,7 @@
 use std::convert::Infallible;
 use std::time::Duration;
 
+use futures::FutureExt;
 use tokio::sync::mpsc;
 use tokio::task::{AbortHandle, JoinSet};
 
@@ -58,10 +59,8 @@ impl<E: 'static> Tasks<E> {
         done: impl FnOnce(&mut E, T) + Send + 'static,
     ) -> AbortHandle {
         let mailbox = self.mailbox.clone();
-        self.running.spawn(async move {
-            let outcome = work.await;
-            mailbox.send(move |engine| done(engine, outcome));
-        })
+        // An async block would hold `work` twice, as its capture and as what it awaits.
+        self.running.spawn(work.map(move |outcome| mailbox.send(move |engine| done(engine, outcome))))
     }
 
     /// Whether all work had ended at the last [`Self::reap`], and none has begun since.

@@ -148,18 +148,33 @@ impl Engine {
                     self.world.machines.all().map(|machine| machine.metadata.uid.as_str()).collect();
                 listing.rival = machine::rival(vms.iter(), &self.standing.owner, |uid| here.contains(uid)).cloned();
                 (listing.at, listing.failure) = (Some(at), None);
+                let mut ids = Vec::new();
+                for vm in vms {
+                    let id = vm.id.clone();
+                    self.listings.inventory.observe_member(&link.access, vm, at);
+                    self.retire_if_unused(&id);
+                    ids.push(id);
+                }
                 let (world, inventory) = (&self.world, &mut self.listings.inventory);
-                let ids: Vec<_> = vms.iter().map(|vm| vm.id.clone()).collect();
-                vms.into_iter().for_each(|vm| inventory.observe_member(&link.access, vm, at));
-                inventory.retain(|id, sighting| {
-                    now < after(sighting.at, MEMORY) || world.machines_of_vm(id).next().is_some()
-                });
+                inventory.retain(|id, at| now < after(at, MEMORY) || world.machines_of_vm(id).next().is_some());
                 self.listings.never_joined.retain(|id| {
                     inventory.get(id).is_some_and(|sighting| sighting.vanished_at.is_none() || sighting.misses > 0)
                 });
                 self.touch_dependants(&link);
                 self.sweep(link, ids, at);
             }
+        }
+    }
+
+    /// Lets go of a VM of our own that has ended, unless a Machine names it or may yet adopt it.
+    pub fn retire_if_unused(&mut self, vm_id: &str) {
+        let is_unused = |vm: &Vm| {
+            vm.owner.as_ref() == Some(&self.standing.owner)
+                && self.world.machines.get(&vm.name).is_none()
+                && self.world.machines_of_vm(vm_id).next().is_none()
+        };
+        if self.listings.inventory.get(vm_id).and_then(|seen| seen.vm.as_ref()).is_some_and(is_unused) {
+            self.listings.inventory.retire(vm_id);
         }
     }
 

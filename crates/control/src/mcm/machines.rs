@@ -43,7 +43,8 @@ pub struct Launching {
 /// What is remembered of all machines.
 #[derive(Default)]
 pub struct Machines {
-    pub by_name: HashMap<Arc<str>, Tracked>,
+    /// Boxed, since up to half of a table is empty.
+    pub by_name: HashMap<Arc<str>, Box<Tracked>>,
     pub census: Census,
     /// By [`pool_of`].
     pub launching: HashMap<String, Launching>,
@@ -57,7 +58,7 @@ pub fn pool_of(machine: &Machine) -> &str {
 impl Machines {
     /// The memory of a Machine, unless another has taken its name since.
     pub fn of(&mut self, machine: &Machine) -> Option<&mut Tracked> {
-        self.by_name.get_mut(machine.name()).filter(|tracked| tracked.uid == machine.metadata.uid)
+        self.by_name.get_mut(machine.name()).map(Box::as_mut).filter(|tracked| tracked.uid == machine.metadata.uid)
     }
 
     /// Ends every back-off of these machines, because their class has changed.
@@ -110,9 +111,8 @@ impl Engine {
             } else {
                 Memo::inherited(self.standing.leading_since)
             };
-            self.machines
-                .by_name
-                .insert(new.name().into(), Tracked { uid: new.metadata.uid.clone(), memo, ..Tracked::default() });
+            let tracked = Tracked { uid: new.metadata.uid.clone(), memo, ..Tracked::default() };
+            self.machines.by_name.insert(new.name().into(), tracked.into());
             if !self.world.machines.has_been_listed && new.vm_id().is_none() {
                 self.tokens.suspect(new);
             }
@@ -128,6 +128,7 @@ impl Engine {
         }
         self.tokens.forget(machine);
         self.drains.forget(machine.name());
+        self.retire_if_unused(machine.vm_id().unwrap_or_default());
         let (by_id, by_name) = self.world.nodes_near(machine);
         self.agenda.touch_all(Queue::Node, by_id.into_iter().chain(by_name));
     }

@@ -83,7 +83,7 @@ impl Engine {
         }
         for (vm_id, proof) in findings.collect {
             // An earlier sweep, or one with other credentials, may have got to it since it was listed.
-            let has_ended = self.listings.inventory.get(&vm_id).is_some_and(|seen| seen.vanished_at.is_some());
+            let has_ended = self.listings.inventory.get(&vm_id).is_none_or(|seen| seen.vanished_at.is_some());
             if has_ended || !self.listings.being_collected.insert(vm_id.clone()) {
                 self.sweep_again(link, Timestamp::now());
                 continue;
@@ -153,9 +153,11 @@ impl Engine {
         let Some(node) = self.world.nodes.get(&key.name).filter(|node| is_unclaimed(node)).cloned() else {
             return drop(self.writing.remove(key));
         };
+        let (inventory, vm_id) = (&self.listings.inventory, node.vm_id().unwrap_or_default());
+        let seen = inventory.get(vm_id).and_then(|seen| seen.vm.as_ref()).map(|vm| (vm.state, vm.owner.as_deref()));
         let stray = StrayNode {
             node: &node,
-            vm: node.vm_id().and_then(|id| self.listings.inventory.get(id)?.vm.as_ref()),
+            vm: seen.or_else(|| Some((inventory.retired(vm_id)?, Some(&self.standing.owner)))),
             listed: self.listings.are_complete()
                 && self.classes.links().all(|(_, link)| self.listings.by_access.contains_key(&link.access)),
             patience: self.shared.options.machines.timeouts.creation,

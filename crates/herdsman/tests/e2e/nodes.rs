@@ -1,7 +1,7 @@
 //! What passes between a Machine and its Node.
 
 use herdsman_api::keys::{annotation, finalizer, label, taint};
-use herdsman_sim::kubelets::bootstrap_token;
+use herdsman_sim::kubelets::{bootstrap_token, node_manifest};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::rig::*;
@@ -158,6 +158,25 @@ async fn deleting_a_node_drains_it_and_replaces_its_machine() -> Result<()> {
     world.until_gone(Kind::NODE, node).await;
     assert_eq!(world.ec2.ledger().terminated(), [vm_of(doomed)]);
     assert!(forced_out(&world).is_empty());
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_node_that_registers_again_after_its_machine_is_gone_is_deleted_if_its_vm_was_ours() -> Result<()> {
+    let (world, controller) = start_steady(&["--machine-creation-timeout=1s"]).await?;
+    let machine = &running_pool(&world, 1, json!({"template": {"spec": {"creationTimeout": "20m"}}})).await[0];
+    let own = world.ec2.instance(vm_of(machine)).unwrap();
+    world.scale("pool", 0).await;
+    until_nothing_is_left(&world).await;
+    world.apply(&node_manifest(&own, &[])).await;
+    world.until_gone(Kind::NODE, &own.private_dns_name).await;
+
+    controller.kill();
+    world.ec2.set_tag(&own.id, "herdsman/owner", "another");
+    world.apply(&node_manifest(&own, &[])).await;
+    controller.restart()?;
+    let is_marked = |node: &Value| node.annotation(annotation::NOT_MANAGED).is_some();
+    until_it(&world, Kind::NODE, &own.private_dns_name, "is only marked", is_marked).await;
     Ok(())
 }
 

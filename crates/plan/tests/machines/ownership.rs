@@ -6,7 +6,7 @@ use herdsman_plan::machine::node_of;
 use herdsman_plan::node::{StrayNode, plan_stray_node};
 use herdsman_plan::sighting::Sighting;
 use herdsman_plan::standing::Freeze;
-use herdsman_plan::vm::{Vm, VmState};
+use herdsman_plan::vm::VmState;
 use herdsman_plan::{AnyObject, Write};
 
 use crate::world::{GRACE, M, MINUTE, OLD, SECOND, World};
@@ -42,8 +42,7 @@ fn only_the_node_of_an_own_ended_vm_is_deleted() {
         ("elsewhere", VmState::Running, "left"),
         ("elsewhere", VmState::Terminated, "marked"),
     ] {
-        let vm = Vm { owner: Some(owner.into()), state, ..Vm::default() };
-        let stray = StrayNode { node: &node, vm: Some(&vm), listed: true, patience: MINUTE };
+        let stray = StrayNode { node: &node, vm: Some((state, Some(owner))), listed: true, patience: MINUTE };
         let outcome = match &plan_stray_node(&stray, standing, world.now).actions[..] {
             [] => "left",
             [Write::Delete(_)] => "deleted",
