@@ -14,6 +14,8 @@ use super::engine::Engine;
 use crate::cluster::{ApiError, Cluster, within};
 
 pub const PATIENCE: Duration = Duration::from_secs(10);
+/// A person is waiting, and learns that the cluster did not answer.
+const REHEARSAL_PATIENCE: Duration = Duration::from_secs(1);
 const SYSTEM_NAMESPACE: &str = "kube-system";
 
 /// A workload cluster that has answered.
@@ -39,6 +41,12 @@ impl Engine {
     }
 
     pub fn ask_ready(&mut self, site: &HetznerCluster) -> Option<()> {
+        let has_failed = self.sites.get(&site.metadata.uid)?.memo.attempts.failure(Step::AskReady).is_some();
+        let patience = match self.shared.control.rehearsal() {
+            None => PATIENCE,
+            Some(_) if has_failed => return None,
+            Some(_) => REHEARSAL_PATIENCE,
+        };
         let kubeconfig = self.world.kubeconfig_of(site)?.data.get("value").cloned().unwrap_or_default();
         let (known, key) = (self.workload_of(site).map(|workload| workload.cluster.clone()), site.metadata.clone());
         let work = async move {
@@ -49,7 +57,7 @@ impl Engine {
                     unreachable(format!("the key value of its kubeconfig Secret cannot be used: {error}"))
                 })?,
             };
-            within(PATIENCE, cluster.ask_ready()).await.map_err(|error| unreachable(format!("/readyz: {error}")))?;
+            within(patience, cluster.ask_ready()).await.map_err(|error| unreachable(format!("/readyz: {error}")))?;
             Ok::<_, Reason>((kubeconfig, cluster))
         };
         self.run_call(site, Step::AskReady, work, move |engine, uid, (kubeconfig, cluster)| {

@@ -1,6 +1,6 @@
 //! Searching the Cloud projects of HetznerClusters for stray servers.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use herdsman_api::caph::{HCloudMachine, HetznerCluster};
 use herdsman_api::core::{Lease, Secret};
 use herdsman_api::mcm::{Machine, Phase};
 use herdsman_api::{Object, capi};
-use herdsman_cloud::{Access, Clouds};
+use herdsman_cloud::{Access, Account, Clouds};
 use herdsman_plan::caph::is_paused;
 use herdsman_plan::caph::naming::{disown_if_foreign, is_marked};
 use herdsman_plan::orphan::Bindings;
@@ -24,8 +24,8 @@ use crate::cluster::{Cluster, Filter, within};
 /// How long a workload cluster may take to list its Nodes.
 const PATIENCE: Duration = Duration::from_secs(10);
 
-/// The servers of each project, which clusters can share.
-type Listings = HashMap<Access, Result<Vec<Vm>, String>>;
+/// A project and its servers, which clusters can share.
+type Listing = Result<(Account, Vec<Vm>), String>;
 
 /// The controller runs in a namespace of its own choosing.
 pub(super) fn caph_leases() -> Filter {
@@ -34,18 +34,26 @@ pub(super) fn caph_leases() -> Filter {
 
 impl Inspector {
     pub(super) async fn search_sites(&self, sites: Vec<HetznerCluster>, clouds: &Clouds) -> Result<Vec<Search>, Error> {
-        let (mut listings, mut found) = (Listings::new(), Vec::new());
-        for site in &sites {
-            found.push(self.servers_of(site, clouds, &mut listings).await);
-        }
         if sites.is_empty() {
             return Ok(Vec::new());
         }
+        let accesses = join_all(sites.iter().map(|site| self.access_to(site))).await;
+        let projects: HashSet<_> = accesses.iter().flatten().collect();
+        let list = async |access: &Access| {
+            let account = clouds.account(access);
+            let vms = account.list(access.scope()).await.map(|look| look.saw).map_err(|error| error.to_string());
+            (access.clone(), vms.map(|vms| (account, vms)))
+        };
+        let listings: HashMap<_, _> = join_all(projects.into_iter().map(list)).await.into_iter().collect();
         // A machine exists before its server does, so in this order no new server looks stray.
         // Clusters of one name in two namespaces share their label, so the machines of all count.
         let machines: Arc<[_]> = self.everywhere(Filter::default()).await?.into_iter().map(stand_in).collect();
         let leases = self.everywhere(caph_leases()).await.unwrap_or_default();
-        let searches = sites.iter().zip(found).map(|(site, found)| self.search_site(site, found, &machines, &leases));
+        let bindings = Bindings::of(&*machines);
+        let searches = sites.iter().zip(accesses).map(|(site, access)| {
+            let found = access.and_then(|access| servers_of(site, &listings[&access]));
+            self.search_site(site, found, &machines, &bindings, &leases)
+        });
         join_all(searches).await.into_iter().collect()
     }
 
@@ -61,27 +69,14 @@ impl Inspector {
     }
 
     async fn secret_of(&self, site: &HetznerCluster, name: &str) -> Result<Option<Secret>, String> {
+        let _slot = self.control.slot().await;
         let read = self.control.get(&site.metadata.namespace, name).await;
         read.map_err(|error| Error::of("read Secret", name)(error).to_string())
     }
 
-    async fn servers_of(
-        &self,
-        site: &HetznerCluster,
-        clouds: &Clouds,
-        listings: &mut Listings,
-    ) -> Result<Searched, String> {
+    async fn access_to(&self, site: &HetznerCluster) -> Result<Access, String> {
         let secret = self.secret_of(site, &site.spec.credentials.name).await?;
-        let access = access_of(site, secret.as_ref()).map_err(|reason| reason.detail)?;
-        let account = clouds.account(&access);
-        if !listings.contains_key(&access) {
-            let listing = account.list(access.scope()).await;
-            listings.insert(access.clone(), listing.map(|look| look.saw).map_err(|error| error.to_string()));
-        }
-        let all = listings[&access].as_ref().map_err(Clone::clone)?;
-        let own = all.iter().filter(|vm| vm.server.as_ref().is_some_and(|server| is_marked(&server.labels, site)));
-        let vms = own.map(|vm| disown_if_foreign(vm, site)).collect();
-        Ok(Searched { origin: Origin::Site(site.clone().into()), account, vms })
+        access_of(site, secret.as_ref()).map_err(|reason| reason.detail)
     }
 
     async fn search_site(
@@ -89,9 +84,10 @@ impl Inspector {
         site: &HetznerCluster,
         found: Result<Searched, String>,
         machines: &Arc<[Machine]>,
+        bindings: &Bindings<'_>,
         leases: &[Lease],
     ) -> Result<Search, Error> {
-        let (namespace, bindings) = (&site.metadata.namespace, Bindings::of(&**machines));
+        let namespace = &site.metadata.namespace;
         let vms = found.as_ref().map_or(&[][..], |found| &found.vms);
         let is_borne = |lease: &Lease| {
             vms.iter().any(|vm| !bindings.is_stray(vm) && vm.owner.as_ref() == Some(&lease.metadata.uid))
@@ -139,6 +135,13 @@ impl Inspector {
             Err(why) => (None, NodeRead::Failed(format!("{why}; name the workload cluster with --target-kubeconfig"))),
         }
     }
+}
+
+fn servers_of(site: &HetznerCluster, listing: &Listing) -> Result<Searched, String> {
+    let (account, all) = listing.as_ref().map_err(Clone::clone)?;
+    let own = all.iter().filter(|vm| vm.server.as_ref().is_some_and(|server| is_marked(&server.labels, site)));
+    let vms = own.map(|vm| disown_if_foreign(vm, site)).collect();
+    Ok(Searched { origin: Origin::Site(site.clone().into()), account: account.clone(), vms })
 }
 
 /// A machine of the other API that stands for the same server, so that one set of rules judges both.

@@ -175,3 +175,23 @@ async fn for_caph_it_foretells_claims_deletions_and_launches_and_makes_none() ->
     assert_eq!(world.hcloud.ledger().since(&before).deleted(), [doomed]);
     Ok(())
 }
+
+#[tokio::test]
+async fn a_workload_cluster_that_hangs_is_asked_once_and_named() -> Result<()> {
+    let world = HetznerWorld::start(HetznerWorldConfig::new(&herdsman::caph_crds()?)).await?;
+    let controller = world.start_controller(world.controller(BIN, &["caph"]).flags(BRISK_CAPH))?;
+    let bare = json!({"controlPlaneLoadBalancer": {"enabled": false}, "controlPlaneEndpoint": {"host": "api.test"}});
+    world.create_cluster(ClusterManifests::new("blue").spec(bare)).await;
+    world.create_machine(MachineManifests::worker("blue", "worker")).await;
+    world.until_provisioned("worker").await;
+    controller.terminate().await;
+    let workload = world.connect_workload("blue").await;
+    workload.fail(Fault::Hang);
+
+    let previewer = Previewer::new(&world, world.hcloud.endpoint(), "caph", "kubeconfig")?;
+    previewer.empower().await;
+    let report = previewer.report().await?;
+    assert!(report.items("/waits").iter().any(|wait| wait.text("/message").contains("/readyz: ")), "{report:#}");
+    assert_eq!(workload.ledger().len(), 1);
+    Ok(())
+}
