@@ -11,11 +11,14 @@ use herdsman_sim::wait::{PATIENCE, within};
 use herdsman_sim::webhooks::Webhooks;
 
 use super::cluster::{found, ready};
+use super::commands;
 use super::sample::{Metric, median};
 use super::scenario::Act;
 use super::trial::{Arena, Contender, End, Setting};
 use super::verdict::{Expected, Found};
+use crate::program::Herdsman;
 use crate::sandbox::hetzner_config;
+use crate::shell::Shell;
 
 const WRITERS: usize = 8;
 /// One cluster in this many is unreachable.
@@ -23,17 +26,19 @@ const UNREACHABLE: usize = 10;
 const ADMISSIONS: usize = 200;
 
 /// Each of its clusters has one machine.
-pub struct Fleet {
+pub struct Fleet<'a> {
+    herdsman: &'a Herdsman,
     world: HetznerWorld,
     webhooks: Webhooks,
     setting: Setting,
 }
 
-impl Fleet {
-    pub async fn start(setting: Setting) -> Result<Self> {
+impl<'a> Fleet<'a> {
+    pub async fn start(contender: &Contender<'a>, setting: Setting) -> Result<Self> {
+        let Contender::Herdsman(herdsman) = *contender else { bail!("only Herdsman is measured with many clusters") };
         let mut config = hetzner_config()?;
         config.control_plane.audit = true;
-        Ok(Self { world: HetznerWorld::start(config).await?, webhooks: Webhooks::new()?, setting })
+        Ok(Self { herdsman, world: HetznerWorld::start(config).await?, webhooks: Webhooks::new()?, setting })
     }
 
     async fn create(&self, number: usize) -> Result<()> {
@@ -57,6 +62,19 @@ impl Fleet {
             }
             Err(_) => End::TimedOut(format!("{} HCloudMachines are ready", mirror.read(ready))),
         })
+    }
+
+    async fn run_commands(&self, controller: &Controller) -> Result<End> {
+        let shell = Shell::create(&self.world, self.world.hcloud.endpoint(), self.herdsman)?;
+        let kubeconfig = format!("--kubeconfig={}", self.world.control.kubeconfig(User::Admin)?.display());
+        let lease = format!("--leader-elect-namespace={}", self.world.namespace());
+        let commands = [
+            (Metric::StatusSeconds, &["status"][..]),
+            (Metric::ExplainSeconds, &["explain", "hetznercluster/cluster-0"]),
+            (Metric::OrphansSeconds, &["orphans"]),
+            (Metric::PreviewSeconds, &["preview", "caph", &kubeconfig, &lease]),
+        ];
+        commands::measure(controller, &shell, &commands).await
     }
 
     /// An HCloudMachine as the API server would store it.
@@ -84,7 +102,7 @@ impl Fleet {
     }
 }
 
-impl Arena for Fleet {
+impl Arena for Fleet<'_> {
     type Call = hcloud::Call;
     const CALLS: Metric = Metric::HetznerCalls;
 
@@ -100,22 +118,20 @@ impl Arena for Fleet {
         (Metric::HetznerRefused, ledger.refused())
     }
 
-    fn controllers(&self, contender: &Contender<'_>) -> Vec<ControllerConfig> {
-        match contender {
-            Contender::Herdsman(herdsman) => vec![herdsman.caph(&self.world).flags(self.webhooks.flags())],
-            Contender::Original(_) => Vec::new(),
-        }
+    fn controllers(&self, _: &Contender<'_>) -> Vec<ControllerConfig> {
+        vec![self.herdsman.caph(&self.world).flags(self.webhooks.flags())]
     }
 
     async fn is_led(&self) -> bool {
         self.world.control.cluster().list(Kind::LEASE).await.is_ok_and(|leases| !leases.is_empty())
     }
 
-    async fn perform(&self, act: Act, _: &[Controller]) -> Result<End> {
-        match act {
-            Act::Up => self.up().await,
-            Act::Admit => self.admit().await,
-            other => bail!("{other:?} is not measured for many clusters"),
+    async fn perform(&self, act: Act, controllers: &[Controller]) -> Result<End> {
+        match (act, controllers) {
+            (Act::Up, _) => self.up().await,
+            (Act::Admit, _) => self.admit().await,
+            (Act::Commands, [controller]) => self.run_commands(controller).await,
+            _ => bail!("{act:?} is not measured for many clusters"),
         }
     }
 

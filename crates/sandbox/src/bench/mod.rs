@@ -2,6 +2,7 @@
 
 mod chart;
 mod cluster;
+mod commands;
 mod fleet;
 mod hosts;
 mod meter;
@@ -162,7 +163,7 @@ async fn measure(course: &Course, contender: &Contender<'_>, options: &Options, 
     let samples = match course.ground {
         _ if acts.is_empty() => return Ok(()),
         Ground::Ec2(layout) => follow(Pool::start(contender, setting, layout), &acts, contender, setting).await?,
-        Ground::Fleet => follow(Fleet::start(setting), &acts, contender, setting).await?,
+        Ground::Fleet => follow(Fleet::start(contender, setting), &acts, contender, setting).await?,
         Ground::Hetzner { latency } => follow(Cluster::start(setting, latency), &acts, contender, setting).await?,
         Ground::Robot => follow(Hosts::start(setting), &acts, contender, setting).await?,
     };

@@ -53,9 +53,9 @@ pub enum Scenario {
     /// 100 of 1,000 machines with 30,000 pods are drained, beside a launch
     #[value(name = "drain-1000")]
     Drain1000,
-    /// 100 machines go and come ten times
-    #[value(name = "churn-100")]
-    Churn100,
+    /// A fifth of 1,000 machines get pods, go and come, ten times
+    #[value(name = "churn-1000")]
+    Churn1000,
     /// From 0 to 10,000 machines in 200 pools, with Node heartbeats
     #[value(name = "wide-up-10000")]
     WideUp10000,
@@ -68,6 +68,9 @@ pub enum Scenario {
     /// 100 Hetzner clusters get a server each, and every tenth has an API server that hangs
     #[value(name = "fleet-up-100")]
     FleetUp100,
+    /// The commands for people and a scrape, with those clusters
+    #[value(name = "fleet-commands-100")]
+    FleetCommands100,
     /// Objects are admitted through the webhooks, beside those clusters
     #[value(name = "fleet-admit-100")]
     FleetAdmit100,
@@ -186,6 +189,8 @@ pub const COURSES: &[Course] = &{
     use Scenario::*;
     let plain = Layout { account: Account::Unlimited, pools: 1, heartbeat: None };
     let (ec2, busy) = (Ground::Ec2(plain), Ground::Ec2(Layout { pools: 10, ..plain }));
+    let fifths = Ground::Ec2(Layout { pools: 5, ..plain });
+    let after_fleet = &[(Act::Commands, FleetCommands100), (Act::Admit, FleetAdmit100)];
     let throttled = Ground::Ec2(Layout { account: Account::Throttled, ..plain });
     let shared = Ground::Ec2(Layout { account: Account::Shared, ..plain });
     let wide = Ground::Ec2(Layout { pools: 200, heartbeat: Some(Duration::from_secs(60)), ..plain });
@@ -207,9 +212,9 @@ pub const COURSES: &[Course] = &{
         Course { machines: 100, ground: throttled, up: Some(Throttled100), then: &[] },
         Course { machines: 50, ground: shared, up: Some(SharedUp50), then: &[(Act::Down, SharedDown50)] },
         Course { machines: 1000, ground: busy, up: None, then: &[(Act::Drain, Drain1000)] },
-        Course { machines: 100, ground: ec2, up: None, then: &[(Act::Churn, Churn100)] },
+        Course { machines: 1000, ground: fifths, up: None, then: &[(Act::Churn, Churn1000)] },
         Course { machines: 10_000, ground: wide, up: Some(WideUp10000), then: after_wide },
-        Course { machines: 100, ground: Ground::Fleet, up: Some(FleetUp100), then: &[(Act::Admit, FleetAdmit100)] },
+        Course { machines: 100, ground: Ground::Fleet, up: Some(FleetUp100), then: after_fleet },
         Course { machines: 50, ground: hetzner, up: Some(HetznerCreate50), then: &[(Act::Down, HetznerDelete50)] },
         Course { machines: 100, ground: hetzner, up: Some(HetznerCreate100), then: &[(Act::Down, HetznerDelete100)] },
         Course { machines: 100, ground: distant, up: Some(HetznerLatency100), then: &[] },
@@ -267,12 +272,13 @@ impl Scenario {
             (Throttled100, WallSeconds) => 54.0,
             (Throttled100, Ec2Calls) => 160.0,
             (SharedUp50, WallSeconds) => 52.0,
-            (Commands1000, StatusSeconds | ExplainSeconds | OrphansSeconds) => 1.0,
-            (Commands1000, CheckSeconds | PreviewSeconds) => 2.0,
-            (Commands1000, ScrapeMillis) => 100.0,
+            (Commands1000 | FleetCommands100, StatusSeconds | ExplainSeconds | OrphansSeconds) => 1.0,
+            (Commands1000 | FleetCommands100, CheckSeconds | PreviewSeconds) => 2.0,
+            (Commands1000 | FleetCommands100, ScrapeMillis) => 100.0,
             (Drain1000, PeakMib) => 100.0,
             (Drain1000, LaunchSeconds) => 3.0,
-            (Churn100, GrowthMib) => 2.0,
+            (Churn1000, GrowthMib) => 2.0,
+            (Churn1000, PeakMib) => 64.0,
             (WideUp10000 | WideIdle10000 | WideDown10000, PeakMib) => 250.0,
             (HetznerCreate50, HetznerCalls) => 100.0,
             (HetznerDelete50, HetznerCalls) => 150.0,

@@ -1,27 +1,38 @@
-//! Machines go and come, and nothing of those that went may stay.
+//! Machines and their pods go and come, and nothing of those that went may stay.
 
 use std::time::Instant;
 
 use anyhow::Result;
 use herdsman_sim::prelude::*;
 
-use super::Pool;
+use super::drain::pod_on;
+use super::{FIRST_CLASS, Pool, pool_name};
 use crate::bench::meter::MIB;
 use crate::bench::sample::Metric;
 use crate::bench::trial::End;
 
-pub const ROUNDS: usize = 10;
+const ROUNDS: usize = 10;
+const PODS_A_MACHINE: usize = 3;
 
 impl Pool<'_> {
+    /// How many machines are replaced in all rounds.
+    pub(super) fn churned(&self) -> usize {
+        (0..ROUNDS).map(|round| self.size(round % self.pools)).sum()
+    }
+
+    /// In each round, one pool gets pods, is drained away, and comes back.
     pub(super) async fn churn(&self, controller: &Controller) -> Result<End> {
         let (started, mut resident) = (Instant::now(), Vec::new());
-        for _ in 0..ROUNDS {
-            let gone = self.world.control.cluster().list(Kind::MACHINE).await?;
-            if let end @ End::TimedOut(_) = self.down().await? {
-                return Ok(end);
-            }
-            if let end @ End::TimedOut(_) = self.up().await? {
-                return Ok(end);
+        for pool in (0..self.pools).cycle().take(ROUNDS) {
+            let mut gone = self.world.control.cluster().list(Kind::MACHINE).await?;
+            gone.retain(|machine| machine.text("/metadata/labels/name") == pool_name(pool));
+            self.post_pods(gone.iter().flat_map(|machine| (0..PODS_A_MACHINE).map(|app| pod_on(machine, app)))).await?;
+            for replicas in [0, self.size(pool)] {
+                let spec = |number| json!({"replicas": if number == pool { replicas } else { self.size(number) }});
+                let count = self.setting.machines - self.size(pool) + replicas;
+                if let end @ End::TimedOut(_) = self.change(spec, count, FIRST_CLASS).await? {
+                    return Ok(end);
+                }
             }
             let metrics = controller.metrics().await?;
             if let Some(machine) = gone.iter().find(|machine| metrics.contains(machine.name())) {

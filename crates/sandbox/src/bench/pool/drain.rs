@@ -20,21 +20,29 @@ fn app(number: usize) -> String {
     format!("app-{number}")
 }
 
+/// An app's pod on a machine's Node.
+pub(super) fn pod_on(machine: &Value, number: usize) -> Value {
+    let pod = manifests::pod(&format!("{}-{}", app(number), machine.name()), machine.text("/metadata/labels/node"));
+    pod.with(json!({"metadata": {"labels": {"app": app(number)}}}))
+}
+
 impl Pool<'_> {
+    pub(super) async fn post_pods(&self, pods: impl Iterator<Item = Value>) -> Result<()> {
+        let post = async |pod| self.world.target.cluster().post(Kind::POD, "", &pod).await.map(drop);
+        stream::iter(pods).map(Ok).try_for_each_concurrent(WRITERS, post).await
+    }
+
     /// The budget of the first app allows no eviction yet.
     pub(super) async fn place_pods(&self) -> Result<()> {
         ensure!(self.pools > 1, "a drain beside a launch needs two machines");
         let cluster = self.world.target.cluster();
         let machines = self.world.control.cluster().list(Kind::MACHINE).await?;
-        let place = async |(machine, app): (&Value, String)| {
+        let place = |machine: &Value, number| {
             // Starting the pods that stay would only double the time that this takes.
             let hold = (machine.text("/metadata/labels/name") != pool_name(0)).then_some("true");
-            let pod = manifests::pod(&format!("{app}-{}", machine.name()), machine.text("/metadata/labels/node"));
-            let pod = pod.with(json!({"metadata": {"labels": {"app": app, HOLD_POD_LABEL: hold}}}));
-            cluster.post(Kind::POD, "", &pod).await.map(drop)
+            pod_on(machine, number).with(json!({"metadata": {"labels": {HOLD_POD_LABEL: hold}}}))
         };
-        let pods = machines.iter().flat_map(|machine| (0..APPS).map(move |number| (machine, app(number))));
-        stream::iter(pods).map(Ok).try_for_each_concurrent(WRITERS, place).await?;
+        self.post_pods(machines.iter().flat_map(|machine| (0..APPS).map(|number| place(machine, number)))).await?;
         for number in 0..APPS {
             cluster.post(Kind::PDB, "", &manifests::disruption_budget(&app(number), 1)).await?;
             self.allow(number, if number == 0 { 0 } else { self.size(0) }).await?;

@@ -165,7 +165,7 @@ impl Arena for Pool<'_> {
             Act::Roll => (size, size, size, Some(size + (size * SURGE_PERCENT).div_ceil(100))),
             Act::Down => (0, size, 0, None),
             Act::Drain => (1, self.size(0), size + 1 - self.size(0), None),
-            Act::Churn => (size * churn::ROUNDS, size * churn::ROUNDS, size, Some(size)),
+            Act::Churn => (self.churned(), self.churned(), size, Some(size)),
             _ => (0, 0, size, None),
         };
         Expected { launches, terminations, machines, nodes: machines, peak }
