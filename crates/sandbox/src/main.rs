@@ -6,6 +6,7 @@ mod sandbox;
 mod scenario;
 mod shell;
 mod terminal;
+mod worlds;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

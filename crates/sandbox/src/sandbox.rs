@@ -3,53 +3,22 @@
 use std::time::Duration;
 
 use anyhow::{Error, Result, anyhow, bail, ensure};
-use herdsman_sim::hcloud::DOCUMENTED_RATE;
 use herdsman_sim::prelude::*;
-use herdsman_sim::programs::Bundle;
 use herdsman_sim::site::Site;
 use herdsman_sim::wait::{Outcome, PATIENCE, within};
 
 use crate::program::Herdsman;
 use crate::shell::Shell;
 use crate::terminal::{say, step};
+use crate::worlds::{fetch_programs, world_config};
 
 /// The example's MachineDeployment.
 pub const POOL: &str = "workers";
 /// How many machines it starts with.
 pub const POOL_SIZE: usize = 3;
-/// From a VM's launch to its Node's registration.
-pub const BOOT_TIME: Duration = Duration::from_secs(2);
 
 /// A Secret, two classes and a pool of three.
 pub const MANIFEST: &str = include_str!("../pool.yaml");
-
-/// Fetches the Kubernetes programs unless they are cached.
-pub async fn fetch_programs() -> Result<()> {
-    if !Bundle::KUBERNETES.is_installed() {
-        step("Fetching etcd, Kubernetes and kubectl from conda-forge (first use only)", Bundle::KUBERNETES.install())
-            .await?;
-    }
-    Ok(())
-}
-
-/// A world with a control plane of its own, whose machines take [`BOOT_TIME`] to join.
-pub fn world_config() -> Result<WorldConfig> {
-    let mut config = WorldConfig::new(herdsman::crds()?);
-    config.dedicated = Some("default".into());
-    config.ec2.boot_time = BOOT_TIME;
-    config.kubelets.boot_time = Duration::ZERO;
-    Ok(config)
-}
-
-/// The same for `herdsman caph`, whose servers take [`BOOT_TIME`] to start.
-pub fn hetzner_config() -> Result<HetznerWorldConfig> {
-    let mut config = HetznerWorldConfig::new(&herdsman::caph_crds()?);
-    config.dedicated = Some("default".into());
-    config.hcloud.boot_time = BOOT_TIME;
-    config.hcloud.probe_second = Duration::from_secs(1);
-    config.hcloud.rate_limit = DOCUMENTED_RATE;
-    Ok(config)
-}
 
 /// Fails, with the end of its log, if a controller has ended.
 pub fn ensure_alive(controller: &Controller) -> Result<()> {
@@ -170,17 +139,4 @@ impl Sandbox {
 /// The ID of a Machine's instance; empty if it has none.
 pub fn vm_of(machine: &Value) -> &str {
     machine.text("/spec/providerID").rsplit('/').next().unwrap_or_default()
-}
-
-/// A world with a Robot account, and a cluster that uses it.
-pub async fn start_metal(config: HetznerWorldConfig, cluster: &str) -> Result<(HetznerWorld, capi::Metal)> {
-    fetch_programs().await?;
-    if !Bundle::HOSTS.is_installed() {
-        step("Fetching bubblewrap, curl and jq from conda-forge (first use only)", Bundle::HOSTS.install()).await?;
-    }
-    let world = HetznerWorld::start(config).await?;
-    let metal = capi::Metal::start(&world).await?;
-    metal.cluster(cluster).create(world.control.cluster()).await?;
-    world.publish_kubeconfig(cluster, world.target.access(), User::Controller).await;
-    Ok((world, metal))
 }

@@ -178,11 +178,11 @@ async fn the_benchmark_counts_each_scenario_of_a_shared_world_apart_and_merges_r
 
     let folder = herdsman_sim::process::Scratch::new().unwrap();
     let merge = format!("--merge={}", folder.write("earlier.json", report.to_string()).unwrap().display());
-    for runs in 1..=2 {
+    for _ in 0..2 {
         Run::succeeds(&["bench", "--runs=0", &merge, &format!("--out={}", folder.path().display())], &[]).await;
         let [table, chart] =
             ["results.md", "results.svg"].map(|name| std::fs::read_to_string(folder.path().join(name)));
-        assert!(table.unwrap().contains(&format!("| `down-1000 at 5` | {runs} |")));
+        assert!(table.unwrap().contains("| `down-1000 at 5` | 1 |"), "a run counts once");
         assert!(chart.unwrap().contains(">up-1000 at 5<"));
     }
 }

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use tokio::sync::watch;
 
 use crate::calls::ApiCall;
+use crate::wait::PATIENCE;
 
 type Condition<C> = Box<dyn Fn(&C) -> bool + Send>;
 
@@ -133,9 +134,10 @@ impl<C: ApiCall> Calls<C> {
 }
 
 impl<C: ApiCall> Fault<C> {
-    /// Waits until the fault has struck, and returns the first call as it was then.
+    /// Waits until the fault has struck, and returns the first call as it was then. Panics after [`PATIENCE`].
     pub async fn arrived(&self) -> C {
-        self.until(|progress| progress.arrived.first().map(|call| C::clone(call))).await
+        let first = self.until(|progress| progress.arrived.first().map(|call| C::clone(call)));
+        tokio::time::timeout(PATIENCE, first).await.expect("the call never came")
     }
 
     /// How many calls it has struck.

@@ -80,7 +80,7 @@ impl History {
             apply(&mut state, change);
             (version_of(&change.object), state.values().filter(|object| matches(object)).count())
         });
-        counts.skip(self.present_at_start.saturating_sub(1)).collect()
+        std::iter::once((0, 0)).chain(counts).skip(self.present_at_start).collect()
     }
 
     /// The fewest objects that matched at one time.

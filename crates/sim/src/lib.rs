@@ -24,6 +24,7 @@ pub mod proxy;
 pub mod robot;
 mod serve;
 pub mod site;
+pub mod usage;
 pub mod wait;
 mod watch;
 pub mod webhooks;

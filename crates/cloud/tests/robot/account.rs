@@ -9,7 +9,7 @@ use herdsman_plan::fault::{CloudError, Fault};
 use herdsman_plan::remote::{Install, Progress, Rescue, ResetType};
 use herdsman_sim::host::{HostConfig, Hosts, IMAGE_URL, KeyPair, Restart, System};
 use herdsman_sim::robot::{self as sim, Action, ApiError, PASSWORD, RobotConfig, Server, USER};
-use herdsman_sim::wait::eventually;
+use herdsman_sim::wait::{PATIENCE, eventually};
 
 use crate::rig::*;
 
@@ -76,7 +76,8 @@ async fn hosts_are_provisioned_side_by_side_on_five_calls_each_and_three_shared_
     let Account { sim, robot, servers, reports, .. } = Account::with_servers(HOSTS).await;
     let (port, pair) = (sim.hosts().rescue_port(), KeyPair::generate());
     let tasks = servers.iter().map(|server| tokio::spawn(provision(robot.clone(), server.clone(), port, pair.clone())));
-    join_all(tasks).await.into_iter().for_each(Result::unwrap);
+    let ended = tokio::time::timeout(PATIENCE, join_all(tasks)).await.expect("a job never ended");
+    ended.into_iter().for_each(Result::unwrap);
 
     assert_eq!(sim.ledger().total(), 5 * HOSTS + 3, "{:?}", sim.ledger().counts());
     assert_eq!(reports.lock().unwrap().iter().filter(|report| report.provider == "robot").count(), 5 * HOSTS + 3);

@@ -49,11 +49,15 @@ impl Gate {
     }
 
     async fn patch(&self, object: &Value, patch: Value) -> String {
-        let plural = format!("{}s", object.text("/kind").to_lowercase());
+        let plural = plural(object);
         let kind = Kind::namespaced(object.text("/apiVersion"), &plural);
         let patched = self.world.control.cluster().patch(kind, object.name(), &patch).await;
         patched.err().map_or_default(|error| format!("{error:#}"))
     }
+}
+
+fn plural(object: &Value) -> String {
+    format!("{}s", object.text("/kind").to_lowercase())
 }
 
 #[track_caller]
@@ -260,7 +264,11 @@ async fn an_object_that_got_in_with_faults_can_be_mended_and_deleted_but_not_mad
     assert_eq!(gate.patch(&faulty[0], balancer(json!({"type": "lb21"}))).await, "");
     assert_eq!(gate.patch(&faulty[0], balancer(json!({"region": "fsn1"}))).await, "");
     for object in &faulty {
+        let plural = plural(object);
+        let (kind, name) = (Kind::namespaced(object.text("/apiVersion"), &plural), object.name());
+        gate.world.delete(kind, name).await;
         assert_eq!(gate.patch(object, json!({"metadata": {"finalizers": null}})).await, "", "{object}");
+        gate.world.until_gone(kind, name).await;
     }
     Ok(())
 }

@@ -30,7 +30,7 @@ async fn a_reboot_cures_one_machine_and_another_is_handed_over() -> Result<()> {
     let (cured, broken) = (member(&world, "cured").await, member(&world, "broken").await);
     world.patch(Kind::CAPI_MACHINE, "cured", json!({"metadata": {"annotations": {REMEDIATE: ""}}})).await;
     let reboot = world.hcloud.on(Operation::Reboot).once().hold_after_effect();
-    world.fail_health_check("cured", json!({"timeout": "1s", "retryLimit": 1})).await;
+    world.fail_health_check("cured", json!({"timeout": "5s", "retryLimit": 1})).await;
     reboot.arrived().await;
     for condition in ["NodeHealthy", "NodeReady"] {
         world.set_machine_condition("cured", condition, true).await;

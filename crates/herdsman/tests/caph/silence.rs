@@ -34,8 +34,12 @@ async fn nothing_is_done_about_what_is_paused_skipped_or_another_controllers() -
 
     let skip = |value| json!({"metadata": {"annotations": {"capi.syself.com/skip-namespace": value}}});
     world.patch(Kind::NAMESPACE, world.namespace(), skip("true")).await;
-    world.patch(Kind::NAMESPACE, world.namespace(), skip("false")).await;
+    // Two watches bring the two changes, so the first gets time to arrive.
+    let is_still = async || world.hcloud.ledger().since(&earlier).writes().is_empty();
+    world.consistently("the paused cluster rests", std::time::Duration::from_secs(1), is_still).await;
     world.set_paused(CLUSTER, false).await;
+    world.consistently("the skipped namespace rests", std::time::Duration::from_secs(2), is_still).await;
+    world.patch(Kind::NAMESPACE, world.namespace(), skip("false")).await;
     world.until_ready(SERVER, "late").await;
     world.eventually("the deletion goes on", async || world.hcloud.server(doomed).is_none()).await;
     Ok(())

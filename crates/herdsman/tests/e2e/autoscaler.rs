@@ -30,7 +30,7 @@ async fn ask_to_remove(world: &World, machine: &Value, replicas: i32) {
 
 async fn until_pruned(world: &World) {
     let is_pruned = |pool: &Value| pool.annotation(annotation::TRIGGER_DELETION).is_none();
-    until_it(world, Kind::MACHINE_DEPLOYMENT, "pool", "lists no machine", is_pruned).await;
+    world.until(Kind::MACHINE_DEPLOYMENT, "pool", "lists no machine", is_pruned).await;
 }
 
 #[tokio::test]
@@ -125,7 +125,7 @@ async fn victims_go_by_preservation_then_priority_then_health_then_age() -> Resu
         set_annotation(&world, Kind::MACHINE, machine.name(), annotation::PRIORITY, Some(priority)).await;
     }
     set_annotation(&world, Kind::MACHINE, preserved.name(), annotation::PRESERVE, Some("now")).await;
-    until_it(&world, Kind::NODE, node_name(preserved), "is preserved", |node| node.is("Preserved")).await;
+    world.until(Kind::NODE, node_name(preserved), "is preserved", |node| node.is("Preserved")).await;
     world.kubelets.set_condition(node_name(unhealthy), "DiskPressure", "True").await?;
     world.until_phase(unhealthy.name(), "Unknown").await;
 

@@ -205,7 +205,7 @@ async fn watch_terminations(world: &World) -> Infallible {
         if !vm.state.is_live()
             && let Some(machine) = world.find(Kind::MACHINE, &vm.tags["Name"]).await
         {
-            let is_deleted = machine["metadata"]["deletionTimestamp"].is_string();
+            let is_deleted = machine.is_deleted();
             assert!(is_deleted, "{} was terminated while {} wanted it", vm.id, machine.name());
         }
     }

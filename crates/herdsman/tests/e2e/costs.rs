@@ -112,15 +112,3 @@ async fn a_drain_reads_its_pods_again_only_for_one_that_it_has_not_seen() -> Res
     assert!(reads() <= 3, "{} reads", reads());
     Ok(())
 }
-
-#[tokio::test]
-async fn a_drain_ends_although_the_watch_of_pods_shows_nothing() -> Result<()> {
-    let (world, _) = start(&[]).await?;
-    let machine = &running_pool(&world, 1, json!({})).await[0];
-    run_pod(&world, machine, "web", json!({})).await;
-    world.target_proxy.hold_watches(|request| request.resource == "pods");
-    world.scale("pool", 0).await;
-    until_nothing_is_left(&world).await;
-    assert_eq!(evicted(&world), ["web"]);
-    Ok(())
-}

@@ -7,7 +7,7 @@ use herdsman_sim::ec2::{self, Action};
 
 use crate::rig::*;
 
-/// No test here waits for the window to pass, so it is long enough never to.
+/// For tests that must not see the window pass.
 const LONG_WINDOW: &str = "--cloud-consistency-window=5m";
 
 async fn apply_machine(world: &World) {
@@ -224,5 +224,20 @@ async fn a_token_goes_when_its_machine_joins_or_is_deleted_without_joining() -> 
     world.until_gone(Kind::MACHINE, "never").await;
     assert!(world.tokens().await.is_empty());
     assert_eq!(world.ec2.live_instances().len(), 1);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_set_up_whose_answer_is_lost_assigns_no_second_prefix() -> Result<()> {
+    let (world, _) = start(&[]).await?;
+    let lost = world.ec2.on(Action::AssignIpv6Addresses).once().disconnect_after_effect();
+    let mut class = world.class("dual-stack").with(json!({"providerSpec": {"srcAndDstChecksEnabled": false}}));
+    class["providerSpec"]["networkInterfaces"][0]["ipv6PrefixCount"] = 1.into();
+    world.apply(&manifests::secret("dual-stack")).await;
+    world.apply(&class).await;
+    world.apply(&manifests::machine("m", "dual-stack")).await;
+    world.until_running(1).await;
+    let interface = &world.ec2.instances()[0].interfaces[0];
+    assert_eq!((lost.hits(), interface.ipv6_prefixes.len(), interface.source_dest_check), (1, 1, false));
     Ok(())
 }

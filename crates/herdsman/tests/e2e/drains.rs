@@ -19,7 +19,7 @@ pub async fn protect(world: &World, name: &str, min_available: i32, healthy: i32
         budget["status"]["observedGeneration"] == budget["metadata"]["generation"]
             && budget["status"]["currentHealthy"] == healthy
     };
-    until_it(world, Kind::PDB, name, "is counted", is_current).await;
+    world.until(Kind::PDB, name, "is counted", is_current).await;
 }
 
 /// Blocks the eviction of an app's healthy pods the way a sick replica does.
@@ -74,11 +74,11 @@ async fn a_drain_keeps_to_the_budget_and_leaves_daemon_and_mirror_pods() -> Resu
     termination.arrived().await;
     let left = pods_on(&world, machine).await;
     assert_eq!(left.iter().map(|pod| pod.label("app")).collect::<Vec<_>>(), [Some("daemon"), Some("mirror")]);
-    assert!(!left.iter().any(Marked::is_leaving));
+    assert!(!left.iter().any(Object::is_deleted));
     termination.release();
     world.until_gone(Kind::MACHINE, machine.name()).await;
     protect(&world, "web", 3, 4).await;
-    let serves_web = |pod: &Value| pod.label("app") == Some("web") && pod.is("Ready") && !pod.is_leaving();
+    let serves_web = |pod: &Value| pod.label("app") == Some("web") && pod.is("Ready") && !pod.is_deleted();
     assert_eq!(pods.history().await?.fewest(serves_web), 3);
     assert_eq!((evicted(&world).len(), forced_out(&world).len()), (5, 0));
     Ok(())
@@ -101,7 +101,7 @@ async fn a_blocked_drain_says_why_and_keeps_its_deadline_across_a_restart() -> R
     assert_eq!(blocked["status"]["lastOperation"]["state"], "Processing");
     assert_eq!(deadline_of(&blocked)?, began + SignedDuration::from_hours(1));
     let names_them = |pool: &Value| pool.condition("Problem").is_some_and(|it| it.text("/message").contains(&culprits));
-    until_it(&world, Kind::MACHINE_DEPLOYMENT, "pool", "names the pod and the budget", names_them).await;
+    world.until(Kind::MACHINE_DEPLOYMENT, "pool", "names the pod and the budget", names_them).await;
 
     controller.kill();
     let refused = refused_evictions(&world);
@@ -136,7 +136,7 @@ async fn a_budget_that_can_never_allow_an_eviction_is_reported_as_gardener_expec
                 .text("/lastOperation/description")
                 .contains("is misconfigured and requires zero voluntary evictions")
     };
-    until_it(&world, Kind::MACHINE_DEPLOYMENT, "pool", "lists the machine as failed", complains).await;
+    world.until(Kind::MACHINE_DEPLOYMENT, "pool", "lists the machine as failed", complains).await;
 
     world.apply(&manifests::disruption_budget("db", 0)).await;
     world.until_gone(Kind::MACHINE, machine.name()).await;
@@ -216,6 +216,7 @@ async fn many_blocked_drains_neither_hold_up_a_scale_up_nor_keep_listing_pods() 
     block(&world, "db", BLOCKED.try_into()?).await;
     world.apply_pool("other", 0).await;
 
+    let began = std::time::Instant::now();
     let is_blocked = |machine: &&Value| machine.text(DESCRIPTION).contains("PodDisruptionBudget");
     let blocked = async || world.machines().await.iter().filter(is_blocked).count();
     for count in steps() {
@@ -230,8 +231,22 @@ async fn many_blocked_drains_neither_hold_up_a_scale_up_nor_keep_listing_pods() 
     assert_eq!(blocked().await, BLOCKED);
     let ledger = world.target_proxy.ledger();
     assert!(ledger.count(|request| request.is(Verb::List, "pods")) <= BLOCKED, "{:?}", ledger.reads());
-    assert_eq!(ledger.count(|request| request.is(Verb::Watch, "pods")), 1);
+    // The server ends each watch after 290 s.
+    let watches = ledger.count(|request| request.is(Verb::Watch, "pods")) as u64;
+    assert!((1..=1 + began.elapsed().as_secs() / 290).contains(&watches), "{watches} watches");
     assert!(evicted(&world).is_empty() && forced_out(&world).is_empty());
     assert!(world.ec2.ledger().terminated().is_empty());
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_drain_ends_although_the_watch_of_pods_shows_nothing() -> Result<()> {
+    let (world, _) = start(&[]).await?;
+    let machine = &running_pool(&world, 1, json!({})).await[0];
+    run_pod(&world, machine, "web", json!({})).await;
+    world.target_proxy.hold_watches(|request| request.resource == "pods");
+    world.scale("pool", 0).await;
+    until_nothing_is_left(&world).await;
+    assert_eq!(evicted(&world), ["web"]);
     Ok(())
 }

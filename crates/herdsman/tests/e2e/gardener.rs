@@ -182,17 +182,3 @@ async fn both_containers_work_under_gardeners_command_lines_and_rbac() -> Result
     }
     Ok(())
 }
-
-#[tokio::test]
-async fn logs_are_json_on_request() -> Result<()> {
-    let (world, controller) = start(&["--log-format=json"]).await?;
-    world.apply_pool("pool", 1).await;
-    let machines = world.until_running(1).await;
-    controller.terminate().await;
-    let lines: Vec<Value> = controller.log().text().lines().map(serde_json::from_str).collect::<Result<_, _>>()?;
-    assert!(
-        lines.iter().any(|line| line["message"] == "launched" && line["machine"] == machines[0].name()),
-        "{lines:?}"
-    );
-    Ok(())
-}

@@ -43,7 +43,7 @@ async fn until_updated(world: &World, machines: &[Value], class: &str) {
                 && it.label(label::UPDATE_RESULT).is_none()
                 && is_serving(it)
         };
-        until_it(world, Kind::MACHINE, machine.name(), "has moved", has_moved).await;
+        world.until(Kind::MACHINE, machine.name(), "has moved", has_moved).await;
         let labels = [label::CANDIDATE_FOR_UPDATE, label::SELECTED_FOR_UPDATE, label::UPDATE_RESULT];
         let is_back = |node: &Value| {
             labels.iter().all(|key| node.label(key).is_none())
@@ -52,7 +52,7 @@ async fn until_updated(world: &World, machines: &[Value], class: &str) {
                 && !node.has_taint(taint::PREFER_NO_SCHEDULE)
                 && is_unpinned(node)
         };
-        let node = until_it(world, Kind::NODE, node_name(machine), "is back in service", is_back).await;
+        let node = world.until(Kind::NODE, node_name(machine), "is back in service", is_back).await;
         assert!(node.has_taint(taint::CRITICAL_COMPONENTS));
         assert_eq!(stage(&node), "UpdateSuccessful");
     }
@@ -101,8 +101,7 @@ async fn manual_updates_touch_only_selected_nodes_and_a_failed_one_waits_for_its
     let (first, second) = (&machines[0], &machines[1]);
     edit_pool(&world, new_class(&world, "new").await).await;
     for machine in &machines {
-        until_it(&world, Kind::NODE, node_name(machine), "is a candidate", |it| stage(it) == "CandidateForUpdate")
-            .await;
+        world.until(Kind::NODE, node_name(machine), "is a candidate", |it| stage(it) == "CandidateForUpdate").await;
     }
 
     set_label(&world, Kind::NODE, node_name(first), label::SELECTED_FOR_UPDATE, "true").await;
@@ -111,11 +110,10 @@ async fn manual_updates_touch_only_selected_nodes_and_a_failed_one_waits_for_its
     set_annotation(&world, Kind::NODE, node.name(), annotation::UPDATE_FAILED_REASON, Some("the disk is full")).await;
     report(&world, &node, "failed").await;
     assert_eq!(until_it_says(&world, first, "the disk is full").await.text(PHASE), "InPlaceUpdateFailed");
-    until_it(&world, Kind::NODE, node.name(), "shows the failure", |node| stage(node) == "UpdateFailed").await;
+    world.until(Kind::NODE, node.name(), "shows the failure", |node| stage(node) == "UpdateFailed").await;
 
     report(&world, &node, "successful").await;
-    until_it(&world, Kind::MACHINE_DEPLOYMENT, "pool", "counts one", |pool| pool["status"]["updatedReplicas"] == 1)
-        .await;
+    world.until(Kind::MACHINE_DEPLOYMENT, "pool", "counts one", |pool| pool["status"]["updatedReplicas"] == 1).await;
     let untouched = world.get(Kind::NODE, node_name(second)).await;
     assert!(stage(&untouched) == "CandidateForUpdate" && !untouched.is_cordoned());
 
@@ -132,7 +130,7 @@ async fn an_update_that_times_out_holds_the_rollout_until_its_machine_is_deleted
     edit_pool(&world, new_class(&world, "new").await).await;
     let stuck = next_for_agent(&world).await;
     let has_failed = |pool: &Value| pool.reason("Problem") == "InPlaceUpdateFailed";
-    let pool = until_it(&world, Kind::MACHINE_DEPLOYMENT, "pool", "reports the failure", has_failed).await;
+    let pool = world.until(Kind::MACHINE_DEPLOYMENT, "pool", "reports the failure", has_failed).await;
     assert_eq!(world.nodes().await.iter().filter(|node| node.is_cordoned()).count(), 1);
 
     world.delete(Kind::MACHINE, pool.text("/status/failedMachines/0/name")).await;
@@ -156,7 +154,7 @@ async fn a_hopeless_drain_is_reported_and_deselecting_its_node_uncordons_it() ->
     let operation = &until_it_says(&world, machine, "is misconfigured").await["status"]["lastOperation"];
     assert_eq!([operation.text("/type"), operation.text("/state")], ["DrainNode", "Failed"]);
     world.patch(Kind::NODE, node, json!({"metadata": {"labels": {label::SELECTED_FOR_UPDATE: null}}})).await;
-    let candidate = until_it(&world, Kind::NODE, node, "is a candidate", |it| stage(it) == "CandidateForUpdate").await;
+    let candidate = world.until(Kind::NODE, node, "is a candidate", |it| stage(it) == "CandidateForUpdate").await;
     assert!(!candidate.is_cordoned());
     until_it_says(&world, machine, "The Node is healthy").await;
 

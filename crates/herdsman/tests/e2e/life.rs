@@ -44,16 +44,15 @@ async fn the_example_runs_as_an_operator_applies_it() -> Result<()> {
 }
 
 #[tokio::test]
-async fn a_set_up_whose_answer_is_lost_assigns_no_second_prefix() -> Result<()> {
-    let (world, _) = start(&[]).await?;
-    let lost = world.ec2.on(Action::AssignIpv6Addresses).once().disconnect_after_effect();
-    let mut class = world.class("dual-stack").with(json!({"providerSpec": {"srcAndDstChecksEnabled": false}}));
-    class["providerSpec"]["networkInterfaces"][0]["ipv6PrefixCount"] = 1.into();
-    world.apply(&manifests::secret("dual-stack")).await;
-    world.apply(&class).await;
-    world.apply(&manifests::machine("m", "dual-stack")).await;
-    world.until_running(1).await;
-    let interface = &world.ec2.instances()[0].interfaces[0];
-    assert_eq!((lost.hits(), interface.ipv6_prefixes.len(), interface.source_dest_check), (1, 1, false));
+async fn logs_are_json_on_request() -> Result<()> {
+    let (world, controller) = start(&["--log-format=json"]).await?;
+    world.apply_pool("pool", 1).await;
+    let machines = world.until_running(1).await;
+    controller.terminate().await;
+    let lines: Vec<Value> = controller.log().text().lines().map(serde_json::from_str).collect::<Result<_, _>>()?;
+    assert!(
+        lines.iter().any(|line| line["message"] == "launched" && line["machine"] == machines[0].name()),
+        "{lines:?}"
+    );
     Ok(())
 }

@@ -26,7 +26,7 @@ async fn the_node_template_is_kept_on_the_node_beside_what_others_put_there() ->
     });
     let machine = &running_pool(&world, 1, with_template(&first)).await[0];
     let name = node_name(machine);
-    let node = until_it(&world, Kind::NODE, name, "has the template", |node| node.has_taint("dropped")).await;
+    let node = world.until(Kind::NODE, name, "has the template", |node| node.has_taint("dropped")).await;
     assert_eq!(recorded(&node, annotation::LAST_APPLIED_TEMPLATE), Some(first));
     assert_eq!((node.label(label::MACHINE_NAME), node.annotation("dropped")), (Some(machine.name()), Some("1")));
     assert!(is_held(&node));
@@ -36,15 +36,14 @@ async fn the_node_template_is_kept_on_the_node_beside_what_others_put_there() ->
         "spec": {"taints": [taint("own", "1"), taint("dropped", "1")]},
     });
     world.patch(Kind::NODE, name, meddling).await;
-    until_it(&world, Kind::NODE, name, "is repaired", |node| node.has_taint("kept") && node.label("kept").is_some())
-        .await;
+    world.until(Kind::NODE, name, "is repaired", |node| node.has_taint("kept") && node.label("kept").is_some()).await;
 
     let second = json!({
         "metadata": {"labels": {"kept": "2", "dropped": null}, "annotations": null},
         "spec": {"taints": [taint("kept", "2")]},
     });
     edit_pool(&world, with_template(&second)).await;
-    let node = until_it(&world, Kind::NODE, name, "follows", |node| node.label("kept") == Some("2")).await;
+    let node = world.until(Kind::NODE, name, "follows", |node| node.label("kept") == Some("2")).await;
     assert_eq!(node["spec"]["taints"], json!([taint("own", "1"), taint("kept", "2")]));
     assert_eq!([node.label("own"), node.annotation("own")], [Some("1"); 2]);
     assert_eq!([node.label("dropped"), node.annotation("dropped")], [None; 2]);
@@ -79,7 +78,7 @@ async fn virtual_capacity_follows_the_class_and_leaves_real_capacity_alone() -> 
                 && recorded(node, annotation::LAST_APPLIED_CAPACITY).and_then(|record| keys(&record))
                     == keys(&expected).filter(|keys| !keys.is_empty())
         };
-        until_it(&world, Kind::NODE, node_name(machine), &format!("has {expected}"), follows).await;
+        world.until(Kind::NODE, node_name(machine), &format!("has {expected}"), follows).await;
     }
     Ok(())
 }
@@ -94,7 +93,7 @@ async fn a_machine_stays_pending_until_its_critical_components_are_ready() -> Re
 
     let machine = until_it_says(&world, &machine, taint::CRITICAL_COMPONENTS).await;
     assert!(machine.text(PHASE) == "Pending" && machine.is("Ready"));
-    until_it(&world, Kind::NODE, node_name(&machine), "has its label", |node| node.label("early").is_some()).await;
+    world.until(Kind::NODE, node_name(&machine), "has its label", |node| node.label("early").is_some()).await;
     assert_eq!(world.tokens().await.len(), 1);
 
     world.patch(Kind::NODE, node_name(&machine), json!({"spec": {"taints": null}})).await;
@@ -145,10 +144,10 @@ async fn deleting_a_node_drains_it_and_replaces_its_machine() -> Result<()> {
     let (doomed, node) = (&machines[0], node_name(&machines[0]));
     run_pod(&world, doomed, "slow", json!({})).await;
     hold_pod(&world, "slow", true).await;
-    until_it(&world, Kind::NODE, node, "has its finalizer", is_held).await;
+    world.until(Kind::NODE, node, "has its finalizer", is_held).await;
 
     world.delete(Kind::NODE, node).await;
-    until_it(&world, Kind::POD, "slow", "is evicted", Marked::is_leaving).await;
+    world.until(Kind::POD, "slow", "is evicted", Object::is_deleted).await;
     assert_eq!(until_it_says(&world, doomed, "slow").await.text(PHASE), "Terminating");
     assert!(world.get(Kind::NODE, node).await.is_cordoned());
     assert!(world.ec2.ledger().terminated().is_empty());
@@ -176,7 +175,7 @@ async fn a_node_that_registers_again_after_its_machine_is_gone_is_deleted_if_its
     world.apply(&node_manifest(&own, &[])).await;
     controller.restart()?;
     let is_marked = |node: &Value| node.annotation(annotation::NOT_MANAGED).is_some();
-    until_it(&world, Kind::NODE, &own.private_dns_name, "is only marked", is_marked).await;
+    world.until(Kind::NODE, &own.private_dns_name, "is only marked", is_marked).await;
     Ok(())
 }
 
@@ -190,20 +189,20 @@ async fn a_node_is_marked_as_not_managed_while_it_has_no_machine() -> Result<()>
     let is_unmanaged = |node: &Value| node.annotation(annotation::NOT_MANAGED) == Some("1") && !is_held(node);
     let metadata = json!({"name": "stranger", "finalizers": [finalizer::NODE]});
     world.apply(&json!({"apiVersion": "v1", "kind": "Node", "metadata": metadata})).await;
-    until_it(&world, Kind::NODE, "stranger", "is marked", is_unmanaged).await;
-    let node = until_it(&world, Kind::NODE, node_name(&machine), "has its finalizer", is_held).await;
+    world.until(Kind::NODE, "stranger", "is marked", is_unmanaged).await;
+    let node = world.until(Kind::NODE, node_name(&machine), "has its finalizer", is_held).await;
     assert_eq!(node.annotation(annotation::NOT_MANAGED), None);
 
     controller.kill();
     world.patch(Kind::MACHINE, "worker", json!({"metadata": {"finalizers": null}})).await;
     world.delete(Kind::MACHINE, "worker").await;
     controller.restart()?;
-    until_it(&world, Kind::NODE, node.name(), "is marked", is_unmanaged).await;
+    world.until(Kind::NODE, node.name(), "is marked", is_unmanaged).await;
 
     let restored = json!({"spec": {"providerID": machine["spec"]["providerID"]}});
     world.apply(&manifests::machine("worker", "small").with(patient).with(restored)).await;
     let is_managed = |node: &Value| node.annotation(annotation::NOT_MANAGED).is_none() && is_held(node);
-    until_it(&world, Kind::NODE, node.name(), "is managed again", is_managed).await;
+    world.until(Kind::NODE, node.name(), "is managed again", is_managed).await;
     assert_eq!((world.ec2.ledger().launched().len(), world.ec2.ledger().terminated().len()), (1, 0));
     Ok(())
 }

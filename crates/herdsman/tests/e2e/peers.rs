@@ -112,8 +112,7 @@ async fn hand_over_in_a_rollout(first: Maker, second: Maker) -> Result<()> {
     world
         .patch(Kind::MACHINE_DEPLOYMENT, "pool", json!({"spec": {"template": {"spec": {"class": {"name": "new"}}}}}))
         .await;
-    let is_draining =
-        async || world.list(Kind::POD).await.iter().any(|pod| pod["metadata"]["deletionTimestamp"].is_string());
+    let is_draining = async || world.list(Kind::POD).await.iter().any(|pod| pod.is_deleted());
     world.eventually("a drain has begun", is_draining).await;
     pair.stop().await;
     assert_eq!(world.ec2.ledger().count(Action::TerminateInstances), 0);

@@ -19,13 +19,13 @@ async fn set_sick(world: &World, machine: &Value, is_sick: bool) -> Result<()> {
 
 async fn until_preserved(world: &World, machine: &Value, reason: &str) -> Value {
     let is_preserved = |node: &Value| node.is("Preserved") && node.reason("Preserved") == reason && is_pinned(node);
-    until_it(world, Kind::NODE, node_name(machine), "is preserved", is_preserved).await
+    world.until(Kind::NODE, node_name(machine), "is preserved", is_preserved).await
 }
 
 /// Waits until a machine serves and is preserved no longer, and returns it.
 async fn until_released(world: &World, machine: &Value) -> Value {
     let is_released = |machine: &Value| is_serving(machine) && machine.text(EXPIRY).is_empty();
-    let machine = until_it(world, Kind::MACHINE, machine.name(), "is released", is_released).await;
+    let machine = world.until(Kind::MACHINE, machine.name(), "is released", is_released).await;
     let node = world.get(Kind::NODE, node_name(&machine)).await;
     assert!(!node.is("Preserved") && is_unpinned(&node) && !node.has_taint(taint::PRESERVED), "{node}");
     assert_eq!(node.reason("Preserved"), "Preservation stopped.");
@@ -88,7 +88,7 @@ async fn a_machine_kept_when_failed_is_drained_can_recover_and_is_replaced_once_
     assert!(node.condition("Preserved").unwrap().text("/message").contains("Preserved node drained successfully."));
     assert_eq!(evicted(&world), ["app"]);
     let counts_it = |pool: &Value| pool["status"]["preservedFailedReplicas"] == 1;
-    let pool = until_it(&world, Kind::MACHINE_DEPLOYMENT, "pool", "counts it", counts_it).await;
+    let pool = world.until(Kind::MACHINE_DEPLOYMENT, "pool", "counts it", counts_it).await;
     assert!(pool.is("Available") && pool.items("/status/failedMachines").is_empty());
 
     set_sick(&world, machine, false).await?;
@@ -118,8 +118,7 @@ async fn a_machine_preserved_now_is_drained_each_time_it_fails() -> Result<()> {
         set_sick(&world, machine, true).await?;
         world.until_gone(Kind::POD, pod).await;
         set_sick(&world, machine, false).await?;
-        until_it(&world, Kind::NODE, node_name(machine), "takes pods again", |it| !it.has_taint(taint::PRESERVED))
-            .await;
+        world.until(Kind::NODE, node_name(machine), "takes pods again", |it| !it.has_taint(taint::PRESERVED)).await;
         assert_eq!(world.until_phase(machine.name(), "Running").await.text(EXPIRY), expiry);
     }
     Ok(())
@@ -150,7 +149,7 @@ async fn a_wish_that_vanished_with_its_node_keeps_no_failed_machine() -> Result<
     let machine = &running_pool(&world, 1, json!({})).await[0];
     wish(&world, Kind::NODE, node_name(machine), Some("when-failed")).await;
     let is_noted = |machine: &Value| machine.annotation(annotation::LAST_NODE_PRESERVE).is_some();
-    until_it(&world, Kind::MACHINE, machine.name(), "notes the wish", is_noted).await;
+    world.until(Kind::MACHINE, machine.name(), "notes the wish", is_noted).await;
 
     controller.kill();
     world.patch(Kind::NODE, node_name(machine), json!({"metadata": {"finalizers": null}})).await;

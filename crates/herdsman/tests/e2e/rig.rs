@@ -58,3 +58,19 @@ pub async fn until_nothing_is_left(world: &World) {
     };
     world.eventually("no machine, instance, Node or token is left", is_empty).await;
 }
+
+pub fn node_name(machine: &Value) -> &str {
+    machine.text("/metadata/labels/node")
+}
+
+/// What a Machine waits for: its `cause`, and the `deadline` if there is one.
+pub fn record(machine: &Value) -> Value {
+    serde_json::from_str(machine.text("/status/lastKnownState")).unwrap_or_default()
+}
+
+/// Waits until a Machine gives this cause, and returns it.
+pub async fn until_cause(world: &World, machine: &str, cause: &str) -> Value {
+    let says_so =
+        async || world.find(Kind::MACHINE, machine).await.filter(|found| record(found).text("/cause") == cause);
+    world.eventually(&format!("{machine} says {cause}"), says_so).await
+}

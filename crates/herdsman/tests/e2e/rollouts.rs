@@ -86,8 +86,8 @@ async fn a_rollback_takes_the_rollouts_marks_off_the_nodes_and_leaves_the_users(
 
     world.kubelets.register_with_taints([json!({"key": taint::CRITICAL_COMPONENTS, "effect": "NoSchedule"})]);
     edit_pool(&world, new_class(&world, "new").await).await;
-    until_it(&world, Kind::NODE, plain, "is marked", |node| is_tainted(node) && is_pinned(node)).await;
-    until_it(&world, Kind::NODE, marked, "is tainted", is_tainted).await;
+    world.until(Kind::NODE, plain, "is marked", |node| is_tainted(node) && is_pinned(node)).await;
+    world.until(Kind::NODE, marked, "is tainted", is_tainted).await;
     let is_new_and_pinned = |node: &Value| node.has_taint(taint::CRITICAL_COMPONENTS) && is_pinned(node);
     let new = world
         .eventually("the new Node is pinned", async || world.nodes().await.into_iter().find(is_new_and_pinned))
@@ -103,8 +103,8 @@ async fn a_rollback_takes_the_rollouts_marks_off_the_nodes_and_leaves_the_users(
     assert_eq!(pool["spec"]["template"]["metadata"]["labels"], json!({"name": "pool"}));
     assert_eq!(names(&world.until_running(2).await), names(&old));
     assert_eq!(revisions(&world).await, ["new 2", "pool 3"]);
-    until_it(&world, Kind::NODE, plain, "is unmarked", |node| !is_tainted(node) && is_unpinned(node)).await;
-    let marked = until_it(&world, Kind::NODE, marked, "is untainted", |node| !is_tainted(node)).await;
+    world.until(Kind::NODE, plain, "is unmarked", |node| !is_tainted(node) && is_unpinned(node)).await;
+    let marked = world.until(Kind::NODE, marked, "is untainted", |node| !is_tainted(node)).await;
     assert_eq!(marked["spec"]["taints"], own_taints);
     assert_eq!(marked.annotation(annotation::SCALE_DOWN_DISABLED), Some("true"));
     assert_eq!(marked.annotation(annotation::SCALE_DOWN_DISABLED_BY_US), None);
@@ -119,10 +119,11 @@ async fn recreate_makes_nothing_until_the_last_old_machine_is_gone() -> Result<(
     hold_pod(&world, "slow", true).await;
 
     edit_pool(&world, new_class(&world, "new").await).await;
-    until_it(&world, Kind::MACHINE_DEPLOYMENT, "pool", "counts one", |pool| {
-        pool["status"]["replicas"] == 1 && !pool.is("Available")
-    })
-    .await;
+    world
+        .until(Kind::MACHINE_DEPLOYMENT, "pool", "counts one", |pool| {
+            pool["status"]["replicas"] == 1 && !pool.is("Available")
+        })
+        .await;
     until_it_says(&world, &old[0], "slow").await;
     assert_eq!(revisions(&world).await, ["pool 1"]);
 
@@ -144,7 +145,7 @@ async fn a_paused_deployment_scales_but_rolls_only_once_resumed() -> Result<()> 
     assert!(world.until_running(2).await.iter().all(|machine| class_of(machine) == "pool"));
     let is_paused =
         |pool: &Value| pool.reason("Progressing") == "DeploymentPaused" && pool["status"]["readyReplicas"] == 2;
-    until_it(&world, Kind::MACHINE_DEPLOYMENT, "pool", "is paused", is_paused).await;
+    world.until(Kind::MACHINE_DEPLOYMENT, "pool", "is paused", is_paused).await;
     assert_eq!(revisions(&world).await, ["pool 1"]);
     assert!(!world.nodes().await.iter().any(is_tainted));
 
@@ -184,7 +185,7 @@ async fn a_rollout_to_machines_that_never_join_slows_down_says_so_and_costs_no_o
     let has_stalled = |pool: &Value| {
         (pool.reason("Progressing"), pool.reason("Problem")) == ("ProgressDeadlineExceeded", "PoolBackingOff")
     };
-    let pool = until_it(&world, Kind::MACHINE_DEPLOYMENT, "pool", "has stalled", has_stalled).await;
+    let pool = world.until(Kind::MACHINE_DEPLOYMENT, "pool", "has stalled", has_stalled).await;
     assert!(pool.is("Available") && !pool.is("Progressing"));
     assert_eq!(world.ec2.ledger().launched().len(), 12);
 
@@ -210,7 +211,7 @@ async fn scaling_in_mid_rollout_makes_no_old_machine_and_keeps_availability() ->
         floors.push((version_of(&edit_pool(&world, json!({"replicas": replicas})).await), replicas - 1));
         let is_stuck = async || {
             let all = world.machines().await;
-            let count = |phase| all.iter().filter(|it| it.text(PHASE) == phase && !it.is_leaving()).count();
+            let count = |phase| all.iter().filter(|it| it.text(PHASE) == phase && !it.is_deleted()).count();
             (all.len(), count("Running"), count("Pending")) == (replicas + 1, serving, replicas + 1 - serving)
         };
         world.eventually(&format!("{serving} serve and the surge over {replicas} is used up"), is_stuck).await;
@@ -245,11 +246,12 @@ async fn fields_that_an_upgrade_defaults_into_the_template_replace_no_machine() 
     fields["drainTimeout"]["default"] = json!("2h0m0s");
     world.control.install_crds(&definition.to_string()).await?;
     let has_default = |pool: &Value| pool["spec"]["template"]["spec"]["bootMode"] == "uefi";
-    until_it(&world, Kind::MACHINE_DEPLOYMENT, "pool", "has gained the field", has_default).await;
+    world.until(Kind::MACHINE_DEPLOYMENT, "pool", "has gained the field", has_default).await;
     controller.restart()?;
 
     for machine in &before {
-        until_it(&world, Kind::MACHINE, machine.name(), "has the timeout", |it| it["spec"]["drainTimeout"] == "2h0m0s")
+        world
+            .until(Kind::MACHINE, machine.name(), "has the timeout", |it| it["spec"]["drainTimeout"] == "2h0m0s")
             .await;
     }
     assert!(has_default(&until_complete(&world).await));

@@ -24,7 +24,6 @@ pub trait Marked {
     fn annotation(&self, key: &str) -> Option<&str>;
     fn has_taint(&self, key: &str) -> bool;
     fn is_cordoned(&self) -> bool;
-    fn is_leaving(&self) -> bool;
     /// The reason of a condition; empty if there is none.
     fn reason(&self, condition: &str) -> &str;
 }
@@ -46,21 +45,13 @@ impl Marked for Value {
         self["spec"]["unschedulable"] == true
     }
 
-    fn is_leaving(&self) -> bool {
-        self["metadata"]["deletionTimestamp"].is_string()
-    }
-
     fn reason(&self, condition: &str) -> &str {
         self.condition(condition).map_or("", |condition| condition.text("/reason"))
     }
 }
 
-pub fn node_name(machine: &Value) -> &str {
-    machine.text("/metadata/labels/node")
-}
-
 pub fn is_serving(machine: &Value) -> bool {
-    machine.text(PHASE) == "Running" && !machine.is_leaving()
+    machine.text(PHASE) == "Running" && !machine.is_deleted()
 }
 
 /// Whether the controller keeps the autoscaler away from a Node.
@@ -98,15 +89,10 @@ pub async fn set_annotation(world: &World, kind: Kind<'_>, name: &str, key: &str
     world.patch(kind, name, json!({"metadata": {"annotations": {key: value}}})).await;
 }
 
-/// Waits until an object exists and is as described, and returns it.
-pub async fn until_it(world: &World, kind: Kind<'_>, name: &str, what: &str, holds: impl Fn(&Value) -> bool) -> Value {
-    world.eventually(&format!("{name} {what}"), async || world.find(kind, name).await.filter(&holds)).await
-}
-
 /// Waits until a Machine's last operation has these words, and returns the Machine.
 pub async fn until_it_says(world: &World, machine: &Value, words: &str) -> Value {
     let says = |machine: &Value| machine.text(DESCRIPTION).contains(words);
-    until_it(world, Kind::MACHINE, machine.name(), &format!("says {words:?}"), says).await
+    world.until(Kind::MACHINE, machine.name(), &format!("says {words:?}"), says).await
 }
 
 /// Waits until the deployment `pool` has seen its latest spec and reports its rollout complete.
@@ -118,13 +104,13 @@ pub async fn until_complete(world: &World) -> Value {
             && pool.reason("Progressing") == "NewMachineSetAvailable"
             && pool.is("Available")
     };
-    until_it(world, Kind::MACHINE_DEPLOYMENT, "pool", "is complete", is_complete).await
+    world.until(Kind::MACHINE_DEPLOYMENT, "pool", "is complete", is_complete).await
 }
 
 /// Runs a bare pod on a Machine's Node, with a patch to its manifest.
 pub async fn run_pod(world: &World, machine: &Value, name: &str, patch: Value) {
     world.apply(&manifests::pod(name, node_name(machine)).with(patch)).await;
-    until_it(world, Kind::POD, name, "is ready", |pod| pod.is("Ready")).await;
+    world.until(Kind::POD, name, "is ready", |pod| pod.is("Ready")).await;
 }
 
 /// Makes a pod stay terminating once it is told to go, or lets it end.

@@ -4,10 +4,6 @@ use herdsman_sim::ec2::Action;
 
 use crate::rig::*;
 
-fn node_of(machine: &Value) -> &str {
-    machine.text("/metadata/labels/node")
-}
-
 async fn until_status(world: &World, kind: Kind<'_>, name: &str, counters: &[(&str, i64)]) {
     let holds = async || {
         let object = world.get(kind, name).await;
@@ -48,7 +44,7 @@ async fn unhealthy_machines_are_replaced_one_at_a_time() -> Result<()> {
     let sick = &machines[..2];
     world.kubelets.hold_joins(|_| true);
     for machine in sick {
-        world.kubelets.set_condition(node_of(machine), "KernelDeadlock", "True").await?;
+        world.kubelets.set_condition(node_name(machine), "KernelDeadlock", "True").await?;
     }
     let is_queued = async || {
         let machines = world.machines().await;
@@ -116,9 +112,9 @@ async fn a_deployment_counts_machines_that_join_run_and_ail() -> Result<()> {
     world.kubelets.release_joins();
     until_ready(3).await;
     let machine = world.machines().await.remove(0);
-    world.kubelets.go_dark(node_of(&machine)).await?;
+    world.kubelets.go_dark(node_name(&machine)).await?;
     until_ready(2).await;
-    world.kubelets.come_back(node_of(&machine)).await?;
+    world.kubelets.come_back(node_name(&machine)).await?;
     until_ready(3).await;
     Ok(())
 }
@@ -147,7 +143,7 @@ async fn kubectl_scales_a_pool_and_shows_its_columns() -> Result<()> {
     assert_shows("mcd", &[("READY", "2"), ("DESIRED", "2"), ("UP-TO-DATE", "2"), ("AVAILABLE", "2")]).await;
     assert_shows("mcs", &[("DESIRED", "2"), ("CURRENT", "2"), ("READY", "2")]).await;
     let provider_id = machine.text("/spec/providerID");
-    assert_shows("mc", &[("STATUS", "Running"), ("NODE", node_of(&machine)), ("PROVIDERID", provider_id)]).await;
+    assert_shows("mc", &[("STATUS", "Running"), ("NODE", node_name(&machine)), ("PROVIDERID", provider_id)]).await;
     assert_eq!(world.kubectl(&["get", "mcc", "--output=name"], "").await, "machineclass.machine.sapcloud.io/pool\n");
     Ok(())
 }

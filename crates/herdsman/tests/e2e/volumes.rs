@@ -18,7 +18,7 @@ async fn provision(world: &World, name: &str, driver: &str) {
     world.apply(&common.clone().with(json!({"kind": "PersistentVolume", "spec": volume}))).await;
     let claim = json!({"volumeName": name, "resources": {"requests": size}});
     world.apply(&common.with(json!({"kind": "PersistentVolumeClaim", "spec": claim}))).await;
-    until_it(world, Kind::PVC, name, "is bound", |claim| claim["status"]["phase"] == "Bound").await;
+    world.until(Kind::PVC, name, "is bound", |claim| claim["status"]["phase"] == "Bound").await;
 }
 
 /// Reports a volume as attached to a Node, and gives the attachment's name.
@@ -43,7 +43,7 @@ async fn run_stateful(world: &World, name: &str, claim: &str, priority: i32) {
     });
     let set = json!({"kind": "StatefulSet", "spec": {"template": {"spec": pod}}});
     world.apply(&manifests::deployment(name, 1).with(set)).await;
-    until_it(world, Kind::POD, &format!("{name}-0"), "is ready", |pod| pod.is("Ready")).await;
+    world.until(Kind::POD, &format!("{name}-0"), "is ready", |pod| pod.is("Ready")).await;
 }
 
 #[tokio::test]
@@ -140,7 +140,7 @@ async fn a_dead_nodes_pod_and_volume_are_released_as_soon_as_its_vm_is_off_and_n
     world.kubelets.set_attached_volumes(node, &["vol-db"]).await?;
 
     world.kubelets.go_dark(node).await?;
-    until_it(&world, Kind::POD, "db-0", "is evicted", Marked::is_leaving).await;
+    world.until(Kind::POD, "db-0", "is evicted", Object::is_deleted).await;
     assert_eq!(world.get(Kind::NODE, node).await.reason("Terminating"), "Unhealthy");
     world.kubelets.set_condition_for(node, "Ready", "Unknown", Duration::from_secs(301)).await?;
     until_it_says(&world, machine, "Waiting for the VM to stop").await;
@@ -155,7 +155,7 @@ async fn a_dead_nodes_pod_and_volume_are_released_as_soon_as_its_vm_is_off_and_n
     world.ec2.edit(vm_of(machine), |instance| instance.state = InstanceState::Terminated);
     let replacement = &world.until_running(1).await[0];
     let has_moved = |pod: &Value| pod.is("Ready") && pod.text("/spec/nodeName") == node_name(replacement);
-    until_it(&world, Kind::POD, "db-0", "runs on the replacement", has_moved).await;
+    world.until(Kind::POD, "db-0", "runs on the replacement", has_moved).await;
     assert_eq!(forced_out(&world), ["db-0"]);
     assert!(world.find(Kind::VOLUME_ATTACHMENT, &attachment).await.is_none());
     Ok(())

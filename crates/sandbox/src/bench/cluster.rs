@@ -13,7 +13,8 @@ use super::sample::Metric;
 use super::scenario::Act;
 use super::trial::{Arena, Contender, End, Setting};
 use super::verdict::{Expected, Found};
-use crate::sandbox::{hetzner_config, vm_of};
+use crate::sandbox::vm_of;
+use crate::worlds::hetzner_config;
 
 pub const CLUSTER: &str = "bench";
 /// How many machines' objects are written at once.

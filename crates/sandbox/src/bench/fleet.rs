@@ -12,13 +12,13 @@ use herdsman_sim::webhooks::Webhooks;
 
 use super::cluster::{found, ready};
 use super::commands;
-use super::sample::{Metric, median};
+use super::sample::Metric;
 use super::scenario::Act;
 use super::trial::{Arena, Contender, End, Setting};
 use super::verdict::{Expected, Found};
 use crate::program::Herdsman;
-use crate::sandbox::hetzner_config;
 use crate::shell::Shell;
+use crate::worlds::hetzner_config;
 
 const WRITERS: usize = 8;
 /// One cluster in this many is unreachable.
@@ -84,13 +84,7 @@ impl<'a> Fleet<'a> {
     }
 
     async fn median_millis(&self) -> Result<f64> {
-        let mut millis = Vec::new();
-        for _ in 0..ADMISSIONS {
-            let started = Instant::now();
-            self.dry_run().await?;
-            millis.push(started.elapsed().as_secs_f64() * 1000.0);
-        }
-        Ok(median(&mut millis).unwrap_or_default())
+        Ok(commands::time(ADMISSIONS, async || self.dry_run().await).await? * 1000.0)
     }
 
     async fn admit(&self) -> Result<End> {

@@ -15,7 +15,7 @@ use super::sample::Metric;
 use super::scenario::Act;
 use super::trial::{Arena, Contender, End, Setting};
 use super::verdict::{Expected, Found};
-use crate::sandbox::{hetzner_config, start_metal};
+use crate::worlds::{hetzner_config, start_metal};
 
 const BOOT_TIME: Duration = Duration::from_secs(25);
 const INSTALL_TIME: Duration = Duration::from_secs(25);

@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use herdsman_sim::calls::{self, ApiCall};
-use herdsman_sim::controller::Usage;
 use herdsman_sim::ledger;
 use herdsman_sim::prelude::*;
+use herdsman_sim::usage::Usage;
 
 use super::sample::{Metric, Sample};
 use super::trial::Arena;

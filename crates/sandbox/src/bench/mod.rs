@@ -32,8 +32,8 @@ use self::sample::{Failure, Metric, Sample};
 use self::scenario::{Act, COURSES, Course, Ground, Scenario};
 use self::trial::{Arena, Contender, Setting, Trial};
 use crate::program::Herdsman;
-use crate::sandbox::fetch_programs;
 use crate::terminal::step;
+use crate::worlds::fetch_programs;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -115,7 +115,7 @@ pub async fn run(herdsman: &Herdsman, options: Options) -> Result<()> {
     saved.chain(options.merge.iter().cloned()).try_for_each(|path| results.merge(&path))?;
     let save = |results: &Results| options.out.iter().try_for_each(|folder| results.save(folder));
     if options.runs > 0 {
-        results.pin(Setup::here()?)?;
+        results.pin(Setup::here(herdsman.is_built_in())?)?;
         // A folder that cannot be written should not cost a whole run.
         save(&results)?;
         let original = options.original()?;
@@ -178,7 +178,7 @@ async fn measure(course: &Course, contender: &Contender<'_>, options: &Options, 
 }
 
 fn compare_with_one_host(sample: &mut Sample, one: Option<&Sample>) {
-    let wall = |sample: &Sample| sample.figures.get(&Metric::WallSeconds).copied();
+    let wall = |run: &Sample| run.figures.get(&Metric::WallSeconds).copied().filter(|_| run.failure.is_none());
     if let Some((many, one)) = wall(sample).zip(one.and_then(wall)) {
         sample.figures.insert(Metric::TimesOneHost, many / one);
     }

@@ -80,8 +80,10 @@ impl Summary {
     /// Targets hold only at full size.
     pub fn of(scenario: Scenario, runs: Runs) -> Self {
         let is_full_size = runs.machines == scenario.machines();
+        // The figures of a run that was cut short would flatter it.
+        let sound: Vec<_> = runs.herdsman.iter().filter(|run| run.failure.is_none()).cloned().collect();
         let figure = |&metric: &Metric| {
-            let (herdsman, original) = (Spread::of(&runs.herdsman, metric)?, Spread::of(&runs.original, metric));
+            let (herdsman, original) = (Spread::of(&sound, metric)?, Spread::of(&runs.original, metric));
             let figure = Figure {
                 herdsman,
                 per_machine: metric.accrues().then(|| herdsman.median / runs.machines as f64),

@@ -20,6 +20,9 @@ pub const JSON: &str = "results.json";
 #[serde(rename_all = "camelCase")]
 pub struct Setup {
     debug_build: bool,
+    /// Whether the controller is the sandbox's own copy, which takes more memory.
+    #[serde(default)]
+    built_in: bool,
     cores: usize,
 }
 
@@ -45,8 +48,8 @@ pub struct Results {
 }
 
 impl Setup {
-    pub fn here() -> Result<Self> {
-        Ok(Self { debug_build: cfg!(debug_assertions), cores: std::thread::available_parallelism()?.get() })
+    pub fn here(built_in: bool) -> Result<Self> {
+        Ok(Self { debug_build: cfg!(debug_assertions), built_in, cores: std::thread::available_parallelism()?.get() })
     }
 }
 
@@ -62,16 +65,16 @@ impl Results {
         self.runs.entry((scenario, machines)).or_insert_with(|| Runs { machines, ..Runs::default() })
     }
 
-    /// Adds the runs in a file that [`Self::json`] has made.
+    /// Adds the runs in a file that [`Self::json`] has made, unless they are already there.
     pub fn merge(&mut self, path: &Path) -> Result<()> {
         let mut merge = || {
             let stored: Stored<Named> = serde_json::from_slice(&fs::read(path)?)?;
             self.pin(stored.setup)?;
             for Named { scenario, runs } in stored.scenarios {
                 let all = self.of(Scenario::from_str(&scenario, false).map_err(|error| anyhow!(error))?, runs.machines);
-                all.herdsman.extend(runs.herdsman);
-                all.original.extend(runs.original);
-                all.floors.extend(runs.floors);
+                add_new(&mut all.herdsman, runs.herdsman);
+                add_new(&mut all.original, runs.original);
+                add_new(&mut all.floors, runs.floors);
             }
             anyhow::Ok(())
         };
@@ -99,4 +102,9 @@ impl Results {
         let written = fs::create_dir_all(folder).and_then(|()| files.iter().try_for_each(write));
         written.with_context(|| format!("--out: writing to {}", folder.display()))
     }
+}
+
+fn add_new<T: PartialEq>(known: &mut Vec<T>, mut more: Vec<T>) {
+    more.retain(|item| !known.contains(item));
+    known.extend(more);
 }

@@ -107,7 +107,7 @@ impl std::fmt::Display for Failure {
     }
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Sample {
     pub figures: BTreeMap<Metric, f64>,

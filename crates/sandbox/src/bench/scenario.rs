@@ -29,7 +29,7 @@ pub enum Scenario {
     OneUp,
     /// From 1 machine to 0
     OneDown,
-    /// 60 s with 1,000 settled machines
+    /// 11 minutes with 1,000 settled machines
     #[value(name = "idle-1000")]
     Idle1000,
     /// A restart with 1,000 settled machines
@@ -167,11 +167,12 @@ pub enum Ground {
 }
 
 impl Ground {
-    /// Long enough for several of the rare readings of a settled cloud.
+    /// Long enough for the rarest reading of a settled cloud, or for one heartbeat of each Node.
     pub fn idle_time(self) -> Duration {
         Duration::from_secs(match self {
-            Self::Ec2(_) | Self::Fleet => 60,
-            Self::Hetzner { .. } | Self::Robot => 360,
+            Self::Ec2(Layout { heartbeat: Some(period), .. }) => period.as_secs(),
+            Self::Ec2(_) => 660,
+            Self::Fleet | Self::Hetzner { .. } | Self::Robot => 360,
         })
     }
 }
@@ -267,7 +268,8 @@ impl Scenario {
             (Down1000, WallSeconds) => 8.0,
             (Roll100, WallSeconds) => 32.0,
             (OneUp, WallSeconds) => 2.1,
-            (Idle1000, CpuSeconds) => 0.3,
+            (Idle1000, CpuSeconds) => 3.3,
+            (Idle1000, CallsAnHour) => 720.0,
             (Idle1000 | Restart1000 | Handover1000 | WideIdle10000, Writes) => 0.0,
             (Throttled100, WallSeconds) => 54.0,
             (Throttled100, Ec2Calls) => 160.0,

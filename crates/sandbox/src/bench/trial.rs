@@ -18,6 +18,8 @@ use crate::program::Herdsman;
 use crate::sandbox::ensure_alive;
 
 const HOUR: Duration = Duration::from_secs(3600);
+/// That of a settled EC2 account. A shorter time says nothing about the calls of an hour.
+const LISTING_PERIOD: Duration = Duration::from_mins(5);
 
 /// What is measured.
 pub enum Contender<'a> {
@@ -160,7 +162,11 @@ impl<A: Arena> Trial<A> {
             sample.failure = (!flaws.is_empty()).then(|| Failure::Wrong(flaws.join("; ")));
         }
         sample.figures.extend(figures);
-        if act == Act::Idle {
+        if act == Act::Commands {
+            // The costs would be a mixture of the controller's and the commands'.
+            sample.figures.retain(|&metric, _| metric < Metric::CpuSeconds);
+        }
+        if act == Act::Idle && setting.idle_time >= LISTING_PERIOD {
             let hourly = sample.figures[&A::CALLS] * HOUR.div_duration_f64(setting.idle_time);
             sample.figures.insert(Metric::CallsAnHour, hourly);
         }

@@ -139,7 +139,7 @@ async fn until_swept(old: &Sandbox) -> Result<()> {
 struct Calls {
     launches: usize,
     terminations: usize,
-    taggings: usize,
+    edits: usize,
     others: usize,
 }
 
@@ -150,7 +150,9 @@ impl Calls {
             *match call.action {
                 Action::RunInstances => &mut calls.launches,
                 Action::TerminateInstances => &mut calls.terminations,
-                Action::CreateTags => &mut calls.taggings,
+                Action::CreateTags | Action::ModifyNetworkInterfaceAttribute | Action::AssignIpv6Addresses => {
+                    &mut calls.edits
+                }
                 _ => &mut calls.others,
             } += 1;
         }
@@ -161,11 +163,11 @@ impl Calls {
 fn show_calls(ec2: &Ec2, before: &Ledger) {
     let ledger = ec2.ledger().since(before);
     for (who, key) in [("Old controller", OLD_KEY), ("New controller", NEW_KEY)] {
-        let Calls { launches, terminations, taggings, others } = Calls::by(key, &ledger);
+        let Calls { launches, terminations, edits, others } = Calls::by(key, &ledger);
         show(
             who,
             &format!(
-                "{launches} RunInstances, {terminations} TerminateInstances, {taggings} CreateTags, {others} reads"
+                "{launches} RunInstances, {terminations} TerminateInstances, {edits} other changes, {others} reads"
             ),
         );
     }
@@ -174,7 +176,7 @@ fn show_calls(ec2: &Ec2, before: &Ledger) {
 async fn check(new: &Sandbox, before: &Ledger, replaced: &str) -> Result<()> {
     let ledger = new.world.ec2.ledger().since(before);
     let old = Calls::by(OLD_KEY, &ledger);
-    ensure!(old.launches + old.terminations + old.taggings == 0, "the old controller tried to change the cloud");
+    ensure!(old.launches + old.terminations + old.edits == 0, "the old controller tried to change the cloud");
     ensure!(ledger.terminated() == [replaced], "{replaced} alone should have been terminated");
     ensure!(ledger.launched().len() == 2, "exactly two VMs should have been launched");
     let nodes = new.world.target.cluster().list(Kind::NODE).await?;

@@ -6,9 +6,9 @@ use herdsman_sim::host::{HostConfig, Restart, System, When};
 use herdsman_sim::prelude::*;
 
 use crate::program::Herdsman;
-use crate::sandbox::{hetzner_config, start_metal};
 use crate::shell::Shell;
 use crate::terminal::{quote, say, show, step};
+use crate::worlds::{hetzner_config, start_metal};
 
 const CLUSTER: &str = "demo";
 const HOST: &str = "ax42";

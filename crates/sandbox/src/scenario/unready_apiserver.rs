@@ -6,9 +6,9 @@ use herdsman_sim::hcloud::{Health, Operation};
 use herdsman_sim::prelude::*;
 
 use crate::program::Herdsman;
-use crate::sandbox::{fetch_programs, hetzner_config};
 use crate::shell::Shell;
 use crate::terminal::{say, show, step};
+use crate::worlds::{fetch_programs, hetzner_config};
 
 const CLUSTER: &str = "demo";
 const SICK: &str = "control-1";

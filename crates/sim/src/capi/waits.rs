@@ -33,12 +33,6 @@ impl Style {
 }
 
 impl HetznerWorld {
-    /// Waits until an object exists and matches, and returns it.
-    pub async fn until(&self, kind: Kind<'_>, name: &str, what: &str, matches: impl Fn(&Value) -> bool) -> Value {
-        let what = format!("{}/{name} {what}", kind.plural);
-        self.eventually(&what, async || self.find(kind, name).await.filter(&matches)).await
-    }
-
     /// Waits until a condition has this status (`True`, `False` or `Unknown`) or reason, and returns the condition.
     pub async fn until_condition(
         &self,

@@ -6,7 +6,6 @@ use std::time::Duration;
 use super::{ApiError, IMAGE_ID, Limits, MISSING_IMAGE_ID, StatusChecks, WEB_IDENTITY_TOKEN};
 
 const ROOT_DEVICE: &str = "/dev/xvda";
-const HOUR: Duration = Duration::from_secs(3600);
 
 /// The simulator's settings. By default it is instant, consistent and unlimited.
 #[derive(Clone)]
@@ -21,8 +20,6 @@ pub struct Ec2Config {
     pub shutdown_time: Duration,
     /// How long a new instance is left out of describes and not found by calls that name it.
     pub read_lag: Duration,
-    /// How long the API still shows a terminated instance.
-    pub terminated_visible_for: Duration,
     /// Whether `PrivateDnsName` is empty while an instance is pending.
     pub dns_name_empty_while_pending: bool,
     /// Whether every third page, starting with the first, is cut to half its size.
@@ -31,14 +28,10 @@ pub struct Ec2Config {
     pub replay_terminated: bool,
     /// The status checks that a launched instance starts with.
     pub initial_checks: StatusChecks,
-    /// Known images, with their root device names.
+    /// Images with their root device names. Every other ID exists too, except [`MISSING_IMAGE_ID`].
     pub images: BTreeMap<String, String>,
-    /// Whether every other `ami-` ID exists too, except [`MISSING_IMAGE_ID`].
-    pub any_image: bool,
     /// The tokens that STS accepts.
     pub web_identity_tokens: BTreeSet<String>,
-    /// The longest life of temporary credentials.
-    pub session_lifetime: Duration,
 }
 
 impl Default for Ec2Config {
@@ -49,15 +42,12 @@ impl Default for Ec2Config {
             boot_time: Duration::ZERO,
             shutdown_time: Duration::ZERO,
             read_lag: Duration::ZERO,
-            terminated_visible_for: HOUR,
             dns_name_empty_while_pending: false,
             short_pages: false,
             replay_terminated: false,
             initial_checks: StatusChecks::default(),
             images: [(IMAGE_ID.into(), ROOT_DEVICE.into())].into(),
-            any_image: true,
             web_identity_tokens: [WEB_IDENTITY_TOKEN.into()].into(),
-            session_lifetime: HOUR,
         }
     }
 }
@@ -71,7 +61,7 @@ impl Ec2Config {
         }
         match self.images.get(image) {
             Some(device) => Ok(device),
-            None if self.any_image && image != MISSING_IMAGE_ID => Ok(ROOT_DEVICE),
+            None if image != MISSING_IMAGE_ID => Ok(ROOT_DEVICE),
             None => {
                 let message = format!("The image id '[{image}]' does not exist");
                 Err(ApiError::new("InvalidAMIID.NotFound", message))

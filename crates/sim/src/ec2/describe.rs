@@ -43,7 +43,7 @@ pub(super) fn images(state: &mut State, call: &Call, effect: &mut Effect) -> Res
 
 pub(super) fn console_output(state: &mut State, call: &Call, effect: &mut Effect) -> Result<(), ApiError> {
     let id = call.params.require("InstanceId")?;
-    let records = state.world.view(&call.region, &state.config).require(&[id])?;
+    let records = state.world.view(&call.region).require(&[id])?;
     let output = Some(&records[0].instance.console_output).filter(|text| !text.is_empty());
     effect.xml.text("instanceId", id).time("timestamp", Timestamp::now());
     effect.xml.optional("output", output.map(|text| BASE64_STANDARD.encode(text)));
@@ -58,7 +58,7 @@ fn page<'a>(
 ) -> Result<(Vec<&'a Record>, Option<String>), ApiError> {
     let filters = Filters::parse(call.action, &call.params)?;
     let selected = |record: &Record| wanted(&record.instance) && filters.accept(&record.instance);
-    let view = state.world.view(&call.region, &state.config);
+    let view = state.world.view(&call.region);
     let ids = call.params.list("InstanceId");
     let limit = call.params.parsed::<usize>("MaxResults")?;
     if !ids.is_empty() {

@@ -128,12 +128,12 @@ fn batch<'a>(state: &'a State, call: &'a Call, name: &str) -> Result<Vec<&'a Ins
     if ids.len() > MAX_IDS {
         return Err(ApiError::invalid(format!("{} IDs exceed the maximum of {MAX_IDS}", ids.len())));
     }
-    let records = state.world.view(&call.region, &state.config).require(&ids)?;
+    let records = state.world.view(&call.region).require(&ids)?;
     Ok(records.into_iter().map(|record| &record.instance).collect())
 }
 
 fn find_interface(state: &State, call: &Call) -> Result<(String, usize), ApiError> {
     let id = call.params.require("NetworkInterfaceId")?;
-    let (instance, place) = state.world.view(&call.region, &state.config).interface(id)?;
+    let (instance, place) = state.world.view(&call.region).interface(id)?;
     Ok((instance.id.clone(), place))
 }

@@ -26,7 +26,7 @@ pub(super) fn assume_role(state: &mut State, call: &Call, effect: &mut Effect) -
     let id = format!("ASIA{:016}", next_serial());
     let secret = hex::encode(rand::random::<[u8; 20]>());
     let token = format!("{}/+=", hex::encode(rand::random::<[u8; 32]>()));
-    let expires = Timestamp::now() + Duration::from_secs(seconds).min(state.config.session_lifetime);
+    let expires = Timestamp::now() + Duration::from_secs(seconds).min(Duration::from_hours(1));
     effect.xml.nest("AssumeRoleWithWebIdentityResult", |xml| {
         xml.text("SubjectFromWebIdentityToken", "herdsman").text("Audience", "sts.amazonaws.com");
         xml.nest("AssumedRoleUser", |xml| {

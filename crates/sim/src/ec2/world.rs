@@ -9,6 +9,8 @@ use tokio::sync::mpsc;
 
 use super::{ApiError, Ec2Config, Instance, InstanceState, Params, StateReason};
 
+const TERMINATED_VISIBLE_FOR: Duration = Duration::from_hours(1);
+
 /// An instance with what only the simulator knows about it.
 pub(super) struct Record {
     pub instance: Instance,
@@ -49,7 +51,6 @@ pub(super) struct View<'a> {
     world: &'a World,
     region: &'a str,
     now: Instant,
-    terminated_visible_for: Duration,
 }
 
 impl World {
@@ -65,9 +66,8 @@ impl World {
         self.records.get_mut(self.positions.get(id)?)
     }
 
-    pub fn view<'a>(&'a self, region: &'a str, config: &Ec2Config) -> View<'a> {
-        let terminated_visible_for = config.terminated_visible_for;
-        View { world: self, region, now: Instant::now(), terminated_visible_for }
+    pub fn view<'a>(&'a self, region: &'a str) -> View<'a> {
+        View { world: self, region, now: Instant::now() }
     }
 
     pub fn subscribe(&mut self) -> mpsc::UnboundedReceiver<Instance> {
@@ -186,7 +186,7 @@ impl World {
 impl<'a> View<'a> {
     fn shows(&self, record: &Record) -> bool {
         let forgotten = record.instance.state == InstanceState::Terminated
-            && self.now >= record.state_since + self.terminated_visible_for;
+            && self.now >= record.state_since + TERMINATED_VISIBLE_FOR;
         record.instance.region == self.region && !record.hidden && record.visible_from <= self.now && !forgotten
     }
 

@@ -30,8 +30,6 @@ pub struct HcloudConfig {
     pub sold_out: BTreeSet<(String, String)>,
     /// The most servers in a project.
     pub server_limit: usize,
-    /// The most balancers in a project.
-    pub balancer_limit: usize,
     /// The quirks that created servers start with.
     pub quirks: Quirks,
     /// Whether created servers get no public IPv4, whatever they ask for.
@@ -42,8 +40,6 @@ pub struct HcloudConfig {
     pub probe_second: Duration,
     /// The least time that a probe gets, so that shortened seconds do not fail healthy targets on a busy machine.
     pub shortest_probe_timeout: Duration,
-    /// Whether a changed check makes its targets `unknown`, instead of leaving their health until it turns.
-    pub new_check_forgets_health: bool,
     /// What is behind a target that has no route.
     pub default_backend: Backend,
 }
@@ -60,13 +56,11 @@ impl Default for HcloudConfig {
             server_types: catalog::server_types(),
             sold_out: BTreeSet::new(),
             server_limit: usize::MAX,
-            balancer_limit: usize::MAX,
             quirks: Quirks::default(),
             withhold_ipv4: false,
             dedicated_ips: None,
             probe_second: Duration::from_millis(10),
             shortest_probe_timeout: Duration::from_secs(5),
-            new_check_forgets_health: false,
             default_backend: Backend::Closed,
         }
     }

@@ -2,7 +2,7 @@
 
 use tokio::sync::mpsc;
 
-use super::{Balancer, Hcloud, Health, Network, PlacementGroup, Server, SshKey, TargetState};
+use super::{Balancer, Hcloud, Health, Network, PlacementGroup, Server, TargetState};
 
 impl Hcloud {
     /// The servers that exist.
@@ -64,10 +64,5 @@ impl Hcloud {
     /// The placement groups. Servers know which they are in.
     pub fn placement_groups(&self) -> Vec<PlacementGroup> {
         self.with(|project| project.groups.values().cloned().collect())
-    }
-
-    /// The SSH keys.
-    pub fn ssh_keys(&self) -> Vec<SshKey> {
-        self.with(|project| project.ssh_keys.values().cloned().collect())
     }
 }

@@ -97,8 +97,6 @@ pub enum When {
     Never,
     /// While the rescue system runs.
     InRescue,
-    /// Always.
-    Always,
 }
 
 /// What an SSH port does.

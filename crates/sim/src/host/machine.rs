@@ -203,7 +203,7 @@ impl Host {
             Restart::Software => (state.config.ignores_software_reset, state.is_frozen),
             Restart::Hardware => (state.config.ignores_hardware_reset, false),
         };
-        let ignores = ignored == When::Always || (ignored == When::InRescue && state.system == System::Rescue);
+        let ignores = ignored == When::InRescue && state.system == System::Rescue;
         if ignores || is_deaf || state.system == System::Off {
             return;
         }

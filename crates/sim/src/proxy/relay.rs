@@ -52,15 +52,12 @@ impl Relay {
     async fn accept(self: &Arc<Self>, listener: TcpListener) {
         let mut connections = JoinSet::new();
         loop {
-            if let Ok((stream, _)) = listener.accept().await {
-                connections.spawn(self.clone().converse(stream));
-            }
+            connections.spawn(self.clone().converse(crate::serve::accept(&listener).await));
             while connections.try_join_next().is_some() {}
         }
     }
 
     async fn converse(self: Arc<Self>, stream: TcpStream) -> Result<()> {
-        stream.set_nodelay(true)?;
         let service = service_fn(|request| self.clone().answer(request));
         let connection = http1::Builder::new().serve_connection(TokioIo::new(stream), service);
         Ok(connection.await?)

@@ -42,14 +42,11 @@ pub struct RobotConfig {
     pub interval: Duration,
     /// Limits that replace the documented ones.
     pub limits: BTreeMap<Action, usize>,
-    /// How long three failed logins block every caller.
-    pub lock_out: Duration,
 }
 
 impl Default for RobotConfig {
     fn default() -> Self {
-        let [interval, lock_out] = [3600, 600].map(Duration::from_secs);
-        Self { latency: Duration::ZERO, interval, limits: BTreeMap::new(), lock_out }
+        Self { latency: Duration::ZERO, interval: Duration::from_hours(1), limits: BTreeMap::new() }
     }
 }
 

@@ -1,7 +1,7 @@
 //! The way of a request: ledger, login, limit, faults, effect, reply.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
@@ -20,6 +20,7 @@ use crate::lock;
 use crate::serve::travel;
 
 const FAILED_LOGINS_TO_BLOCK: u32 = 3;
+const LOCK_OUT: Duration = Duration::from_mins(10);
 
 /// An error closes the connection without a reply.
 pub(super) async fn respond(
@@ -88,7 +89,7 @@ impl State {
         if self.passwords.get(&call.user).is_none_or(|right| right != password) {
             self.failed_logins += 1;
             if self.failed_logins.is_multiple_of(FAILED_LOGINS_TO_BLOCK) {
-                self.blocked_until = Some(now + self.config.lock_out);
+                self.blocked_until = Some(now + LOCK_OUT);
             }
             return Err(Failure::Error("UNAUTHORIZED".into()));
         }

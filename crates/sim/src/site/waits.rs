@@ -43,6 +43,12 @@ impl Site {
         }
     }
 
+    /// Waits until an object exists and matches, and returns it.
+    pub async fn until(&self, kind: Kind<'_>, name: &str, what: &str, matches: impl Fn(&Value) -> bool) -> Value {
+        let what = format!("{}/{name} {what}", kind.plural);
+        self.eventually(&what, async || self.find(kind, name).await.filter(&matches)).await
+    }
+
     /// Waits until an object does not exist.
     pub async fn until_gone(&self, kind: Kind<'_>, name: &str) {
         let what = format!("{}/{name} is gone", kind.plural);

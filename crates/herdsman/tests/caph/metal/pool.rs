@@ -59,7 +59,9 @@ async fn a_reboot_cures_one_host_and_another_is_retired_until_a_person_releases_
         .await;
     };
     let end_wait = async |name: &str| {
-        yard.patch_status(Kind::METAL_REMEDIATION, name, json!({"lastRemediated": "2020-01-01T00:00:00Z"})).await;
+        // It leaves a moment for the news of the Machine, which another watch brings.
+        let began = jiff::Timestamp::now() - jiff::SignedDuration::from_secs(3600 - 3);
+        yard.patch_status(Kind::METAL_REMEDIATION, name, json!({"lastRemediated": format!("{began:.0}")})).await;
     };
 
     yard.fail_health_check("cured", strategy.clone()).await;

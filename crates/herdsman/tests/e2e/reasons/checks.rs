@@ -66,7 +66,7 @@ async fn a_vm_that_the_cloud_ends_is_replaced_without_any_timeout_whether_joined
 
 #[tokio::test]
 async fn doubtful_checks_one_bad_look_and_a_missing_permission_fail_nothing() -> Result<()> {
-    let (world, _) = start(&["--machine-impaired-timeout=1ms"]).await?;
+    let (world, _) = start_steady(&["--machine-impaired-timeout=1ms"]).await?;
     world.kubelets.hold_joins(|_| true);
     world.apply_class("class").await;
     let vm = joining(&world, "new", json!({})).await;
@@ -115,6 +115,7 @@ async fn with_a_timeout_of_zero_a_failed_check_is_one_event_and_clears_on_recove
         world.ec2.set_checks(vm, checks(Check::Ok));
         assert_eq!(until_cause(&world, name, "AwaitingNode").await.text(STATE), "Processing");
         assert!(until_problem(&world, "pool", None).await.items("/status/failedMachines").is_empty());
+        world.eventually("the event is stored", async || events_about(&world, name).await.len() >= round).await;
         assert_eq!(events_about(&world, name).await, vec!["VmImpaired"; round]);
     }
     world.kubelets.release_joins();

@@ -82,7 +82,7 @@ async fn refused_credentials_show_everywhere_and_leave_no_trace_once_corrected()
 
 #[tokio::test]
 async fn throttling_is_a_wait_and_never_a_failure() -> Result<()> {
-    let (world, _) = start(&["--machine-creation-timeout=8s"]).await?;
+    let (world, _) = start_steady(&["--machine-creation-timeout=8s"]).await?;
     let throttling = world.ec2.on(Action::RunInstances).fail("RequestLimitExceeded");
     world.apply_pool("pool", 1).await;
     let pool = until_problem(&world, "pool", Some("Throttled")).await;

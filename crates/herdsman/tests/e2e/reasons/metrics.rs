@@ -41,6 +41,7 @@ async fn metrics_tell_of_reasons_times_calls_and_strays_and_none_outlives_its_ob
     until("herdsman_fence_acts_total", &[("act", "TerminatingVm")], 1.0).await;
     let is_forgotten = async || !controller.metrics().await.unwrap().contains("alpaca");
     world.eventually("no series names the pool, its set or its machines", is_forgotten).await;
-    assert_eq!(controller.metric("herdsman_cloud_budget_remaining", &[]).await, None);
+    let is_dropped = async || !controller.metrics().await.unwrap().contains("herdsman_cloud_budget_remaining{");
+    world.eventually("the account's budget is dropped", is_dropped).await;
     Ok(())
 }

@@ -7,6 +7,7 @@ mod metrics;
 use herdsman_sim::ec2::{Action, Check, StatusChecks};
 
 use crate::rig::*;
+use crate::shorthand::start_steady;
 
 const STATE: &str = "/status/lastOperation/state";
 const SINCE: &str = "2026-05-06T07:08:09Z";
@@ -20,13 +21,7 @@ fn impaired() -> StatusChecks {
 }
 
 fn cause(machine: &Value) -> String {
-    let record: Value = serde_json::from_str(machine.text("/status/lastKnownState")).unwrap_or_default();
-    record.text("/cause").into()
-}
-
-async fn until_cause(world: &World, name: &str, wanted: &str) -> Value {
-    let has_it = async || Some(world.get(Kind::MACHINE, name).await).filter(|machine| cause(machine) == wanted);
-    world.eventually(&format!("{name} has the cause {wanted:?}"), has_it).await
+    record(machine).text("/cause").into()
 }
 
 /// Waits until a deployment's `Problem` has this reason, or is absent for none.

@@ -136,13 +136,13 @@ async fn vms_that_still_bear_a_lost_lease_are_no_sign_of_another_controller() ->
 #[tokio::test]
 async fn a_superseded_machine_stays_so_and_deleting_it_only_releases_its_finalizer() -> Result<()> {
     let (world, _, machine) = single(&[&EAGER[..], &["--machine-health-timeout=1s"]].concat()).await?;
-    world.apply(&manifests::pod("work", node_of(&machine))).await;
+    world.apply(&manifests::pod("work", node_name(&machine))).await;
     take_over(&world, &machine);
     until_cause(&world, "single", "Superseded").await;
     until_event(&world, "NewerClaimSeen", NEW_CLAIM).await;
 
     world.ec2.set_tag(vm_of(&machine), CLAIM, &claim_of(&machine));
-    world.kubelets.go_dark(node_of(&machine)).await?;
+    world.kubelets.go_dark(node_name(&machine)).await?;
     sweeps(&world, 5).await;
     assert_eq!(record(&world.get(Kind::MACHINE, "single").await)["cause"], "Superseded");
 
@@ -184,7 +184,7 @@ async fn a_claim_that_changes_before_the_drain_or_during_it_is_read_afresh_and_s
     let (world, _, draining) = single(&["--cloud-poll-period=1h"]).await?;
     world.apply(&manifests::machine("idle", "pool")).await;
     let idle = world.until_phase("idle", "Running").await;
-    slow_pod(&world, "slow", node_of(&draining)).await;
+    slow_pod(&world, "slow", node_name(&draining)).await;
     world.delete(Kind::MACHINE, "single").await;
     until_evicted(&world, "slow").await;
 
@@ -196,6 +196,6 @@ async fn a_claim_that_changes_before_the_drain_or_during_it_is_read_afresh_and_s
 
     assert_nothing_terminated(&world);
     assert_undrained(&world, [&idle]).await;
-    assert!(world.find(Kind::NODE, node_of(&draining)).await.is_some());
+    assert!(world.find(Kind::NODE, node_name(&draining)).await.is_some());
     Ok(())
 }

@@ -20,8 +20,8 @@ async fn assert_recorded(world: &World, controller: &Controller, act: &str, vm: 
 async fn a_replacement_its_drain_and_its_termination_each_leave_their_evidence() -> Result<()> {
     let (world, controller, machines) = running_pool(3, &["--machine-health-timeout=1s"]).await?;
     let (machine, claim) = (&machines[0], claim_of(&machines[0]));
-    world.apply(&manifests::pod("work", node_of(machine))).await;
-    world.kubelets.set_condition(node_of(machine), "DiskPressure", "True").await?;
+    world.apply(&manifests::pod("work", node_name(machine))).await;
+    world.kubelets.set_condition(node_name(machine), "DiskPressure", "True").await?;
     until_replaced(&world, machine, 3).await;
     for (act, why) in [
         ("ReplacingMachine", "DiskPressure=True"),
@@ -58,7 +58,7 @@ async fn each_refusal_leaves_a_reason_on_the_machine_an_event_and_a_count() -> R
     assert_explained(&machines[0], "Superseded", "no longer the owner").await;
 
     for machine in &machines[1..3] {
-        world.kubelets.go_dark(node_of(machine)).await?;
+        world.kubelets.go_dark(node_name(machine)).await?;
     }
     assert_explained(&machines[1], "RepairSuspended", "looks like an outage").await;
 

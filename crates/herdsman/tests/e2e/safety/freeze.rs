@@ -26,7 +26,7 @@ impl Server {
 /// A pool of four, of which one Machine's deletion waits for a pod.
 async fn mid_deletion(flags: &[&str]) -> Result<(World, Controller, Vec<Value>)> {
     let (world, controller, machines) = running_pool(4, &[&[PROBING], flags].concat()).await?;
-    slow_pod(&world, "slow", node_of(&machines[0])).await;
+    slow_pod(&world, "slow", node_name(&machines[0])).await;
     world.delete(Kind::MACHINE, machines[0].name()).await;
     until_evicted(&world, "slow").await;
     let is_replaced = async || world.machines().await.iter().filter(|it| it.text(PHASE) == "Running").count() == 4;
@@ -39,7 +39,7 @@ async fn tempt(world: &World, controller: &Controller, machines: &[Value], serve
     until_frozen(world, controller, true).await;
     remove_pod(world, "slow").await;
     world.delete(Kind::MACHINE, machines[1].name()).await;
-    world.kubelets.go_dark(node_of(&machines[2])).await?;
+    world.kubelets.go_dark(node_name(&machines[2])).await?;
     set_health_timeout(world, "pool", "1s").await;
     world.scale("pool", 5).await;
     world.apply(&manifests::machine_deployment("second", "pool", 1)).await;
@@ -151,7 +151,7 @@ async fn timeouts_leave_out_the_frozen_time_and_the_thaw_replaces_one_machine_at
     world.apply(&manifests::machine("joining", "pool")).await;
     let join_by = deadline(&until_cause(&world, "joining", "AwaitingNode").await).unwrap();
     for machine in &machines[..2] {
-        world.kubelets.go_dark(node_of(machine)).await?;
+        world.kubelets.go_dark(node_name(machine)).await?;
         world.until_phase(machine.name(), "Unknown").await;
     }
 

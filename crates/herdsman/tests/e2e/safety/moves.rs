@@ -133,7 +133,7 @@ async fn an_old_controller_that_returns_without_the_target_cluster_touches_nothi
 async fn a_second_controller_with_the_same_tags_and_no_machines_only_reports_the_vms() -> Result<()> {
     let (world, _, machines) = running_pool(5, &[]).await?;
     // Without a Ready Node, nothing but the owner tag protects this one.
-    world.kubelets.go_dark(node_of(&machines[0])).await?;
+    world.kubelets.go_dark(node_name(&machines[0])).await?;
     let cloud = world.ec2.ledger();
     let (second, controller) = second_control(&world).await?;
     until_strays(&second, &controller, "OtherOwner", 5).await;

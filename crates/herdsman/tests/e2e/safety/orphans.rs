@@ -124,7 +124,7 @@ async fn an_orphan_gets_its_whole_grace_and_a_restart_begins_it_again() -> Resul
 async fn nothing_is_collected_while_repair_is_suspended() -> Result<()> {
     let (world, controller, machines) = running_pool(2, &[]).await?;
     for machine in &machines {
-        world.kubelets.go_dark(node_of(machine)).await?;
+        world.kubelets.go_dark(node_name(machine)).await?;
     }
     until_cause(&world, machines[0].name(), "RepairSuspended").await;
     let leak = world.ec2.plant(orphan(&world).await);
@@ -132,7 +132,7 @@ async fn nothing_is_collected_while_repair_is_suspended() -> Result<()> {
     assert_nothing_terminated(&world);
     until_strays(&world, &controller, "RepairSuspended", 1).await;
 
-    world.kubelets.come_back(node_of(&machines[0])).await?;
+    world.kubelets.come_back(node_name(&machines[0])).await?;
     until_terminated(&world, &leak).await;
     Ok(())
 }

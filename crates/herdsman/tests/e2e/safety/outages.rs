@@ -11,7 +11,7 @@ const SUSPENDED: &str = "RepairSuspended";
 const HOUR: Duration = Duration::from_secs(3600);
 
 async fn go_dark(world: &World, machines: &[Value]) -> Result<()> {
-    try_join_all(machines.iter().map(|machine| world.kubelets.go_dark(node_of(machine)))).await.map(drop)
+    try_join_all(machines.iter().map(|machine| world.kubelets.go_dark(node_name(machine)))).await.map(drop)
 }
 
 async fn machines_of(world: &World, pool: &str) -> Vec<Value> {
@@ -40,17 +40,17 @@ async fn no_machine_is_lost_when_all_nodes_go_dark_and_return_one_by_one() -> Re
     // Eleven of thirty are still over a third of the zone.
     let (early, late) = machines.split_at(19);
     for machine in early {
-        world.kubelets.come_back(node_of(machine)).await?;
+        world.kubelets.come_back(node_name(machine)).await?;
     }
     let is_zonal = async || until_condition(&world, "pool", SUSPENDED, SUSPENDED).await.contains("zone eu-west-1a");
     world.eventually("only the zone's rule holds", is_zonal).await;
     change_health_timeout(&world, "pool", "1h").await;
     let lifted = Timestamp::now();
-    world.kubelets.come_back(node_of(&late[0])).await?;
+    world.kubelets.come_back(node_name(&late[0])).await?;
     let waiting = until_cause(&world, late[1].name(), "NodeUnhealthy").await;
     assert!(deadline(&waiting).unwrap().as_second() >= (lifted + HOUR).as_second(), "the timeout did not start afresh");
     for machine in &late[1..] {
-        world.kubelets.come_back(node_of(machine)).await?;
+        world.kubelets.come_back(node_name(machine)).await?;
     }
     assert_eq!(vms_of(&world.until_running(30).await), vms_of(&machines));
     until_no_condition(&world, "pool", SUSPENDED).await;

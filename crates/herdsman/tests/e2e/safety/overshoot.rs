@@ -31,7 +31,7 @@ async fn frozen_pool() -> Result<(World, Value)> {
     }
     until_marked(&world, true).await;
     until_event(&world, "FrozeMachineSet", "too many machines").await;
-    let is_deleted = |machine: &&Value| machine["metadata"]["deletionTimestamp"].is_string();
+    let is_deleted = |machine: &&Value| machine.is_deleted();
     world
         .eventually("the set has shed them", async || world.machines().await.iter().filter(is_deleted).count() == 4)
         .await;
@@ -78,7 +78,7 @@ async fn the_unfreeze_annotation_lifts_the_freeze_and_is_consumed() -> Result<()
 async fn a_large_scale_down_with_slow_drains_does_not_freeze() -> Result<()> {
     let (world, controller, machines) = running_pool(10, &[]).await?;
     for machine in &machines {
-        slow_pod(&world, machine.name(), node_of(machine)).await;
+        slow_pod(&world, machine.name(), node_name(machine)).await;
     }
     world.scale("pool", 1).await;
     let is_draining = |machine: &&Value| record(machine)["cause"] == "Draining";

@@ -10,7 +10,7 @@ use super::stage::*;
 async fn a_controller_that_cannot_list_machines_is_not_ready_and_deletes_nothing() -> Result<()> {
     let (world, controller, machines) = running_pool(10, &[]).await?;
     // Without a Ready Node, only its Machine protects this one.
-    world.kubelets.go_dark(node_of(&machines[0])).await?;
+    world.kubelets.go_dark(node_name(&machines[0])).await?;
     for fault in [Fault::Status(500), Fault::Hang] {
         controller.kill();
         world.control_proxy.fail_when(fault, |request| request.is(Verb::List, "machines"));
@@ -60,7 +60,7 @@ async fn a_dark_machine_is_not_given_up_while_its_vm_cannot_be_read() -> Result<
     let (world, controller, machines) = running_pool(3, &["--machine-health-timeout=1s"]).await?;
     controller.kill();
     let outage = world.ec2.on(Action::DescribeInstances).fail("Unavailable");
-    world.kubelets.go_dark(node_of(&machines[0])).await?;
+    world.kubelets.go_dark(node_name(&machines[0])).await?;
     controller.restart()?;
     let held = until_cause(&world, machines[0].name(), "CloudUnavailable").await;
     assert_eq!(held.text(PHASE), "Unknown");
@@ -75,10 +75,10 @@ async fn a_dark_machine_is_not_given_up_while_its_vm_cannot_be_read() -> Result<
 #[tokio::test]
 async fn a_node_that_has_recovered_behind_a_lagging_watch_keeps_its_machine() -> Result<()> {
     let (world, _, machines) = running_pool(3, &[]).await?;
-    world.kubelets.go_dark(node_of(&machines[0])).await?;
+    world.kubelets.go_dark(node_name(&machines[0])).await?;
     world.until_phase(machines[0].name(), "Unknown").await;
     world.target_proxy.hold_watches(|request| request.resource == "nodes");
-    world.kubelets.come_back(node_of(&machines[0])).await?;
+    world.kubelets.come_back(node_name(&machines[0])).await?;
     set_health_timeout(&world, "pool", "1s").await;
     let is_judged =
         async || world.find(Kind::MACHINE, machines[0].name()).await.is_none_or(|it| it.text(PHASE) != "Unknown");

@@ -40,10 +40,6 @@ pub async fn running_pool(replicas: usize, flags: &[&str]) -> Result<(World, Con
     Ok((world, controller, machines))
 }
 
-pub fn node_of(machine: &Value) -> &str {
-    machine.text("/metadata/labels/node")
-}
-
 pub fn created(object: &Value) -> Timestamp {
     object.text("/metadata/creationTimestamp").parse().unwrap()
 }
@@ -51,11 +47,6 @@ pub fn created(object: &Value) -> Timestamp {
 /// The claim that a Machine's VM should bear.
 pub fn claim_of(machine: &Value) -> String {
     format!("{}_{}", created(machine).as_second(), machine.text("/metadata/uid"))
-}
-
-/// What a Machine waits for: its `cause`, and the `deadline` if there is one.
-pub fn record(machine: &Value) -> Value {
-    serde_json::from_str(machine.text("/status/lastKnownState")).unwrap_or_default()
 }
 
 pub fn deadline(machine: &Value) -> Option<Timestamp> {
@@ -106,7 +97,7 @@ pub async fn slow_pod(world: &World, name: &str, node: &str) {
 }
 
 pub async fn until_evicted(world: &World, pod: &str) {
-    let is_evicted = async || world.get(Kind::POD, pod).await["metadata"]["deletionTimestamp"].is_string();
+    let is_evicted = async || world.get(Kind::POD, pod).await.is_deleted();
     world.eventually(&format!("{pod} is evicted"), is_evicted).await;
 }
 
@@ -148,12 +139,6 @@ pub async fn sweeps_by(world: &World, key: &str, count: usize) {
 
 pub async fn until_terminated(world: &World, vm: &str) {
     world.eventually(&format!("{vm} is terminated"), async || terminated(world).contains(vm)).await;
-}
-
-/// Waits until a Machine gives this cause, and returns it.
-pub async fn until_cause(world: &World, machine: &str, cause: &str) -> Value {
-    let says_so = async || world.find(Kind::MACHINE, machine).await.filter(|found| record(found)["cause"] == cause);
-    world.eventually(&format!("{machine} says {cause}"), says_so).await
 }
 
 /// Waits until a deployment's condition is True for this reason, and returns its message.
@@ -218,7 +203,7 @@ pub async fn until_replaced(world: &World, machine: &Value, count: usize) -> Vec
 /// Checks that these Machines' Nodes exist, and that no drain has begun on them.
 pub async fn assert_undrained<'a>(world: &World, machines: impl IntoIterator<Item = &'a Value>) {
     let nodes = world.nodes().await;
-    for name in machines.into_iter().map(node_of) {
+    for name in machines.into_iter().map(node_name) {
         let node = nodes.iter().find(|node| node.name() == name).unwrap_or_else(|| panic!("{name} was deleted"));
         assert!(node["spec"]["unschedulable"] != true && !node.is("Terminating"), "{name} was drained");
     }

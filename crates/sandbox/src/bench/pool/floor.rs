@@ -12,7 +12,7 @@ use tokio::sync::Semaphore;
 
 use super::{FIRST_CLASS, SURGE_PERCENT, WRITERS};
 use crate::bench::scenario::{Account, Act, Scenario};
-use crate::sandbox::{BOOT_TIME, world_config};
+use crate::worlds::{BOOT_TIME, world_config};
 
 struct Writer<'a> {
     cluster: &'a Cluster,

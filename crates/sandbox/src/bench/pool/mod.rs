@@ -22,13 +22,12 @@ use super::scenario::{Act, Layout};
 use super::trial::{Arena, Contender, End, Setting};
 use super::verdict::{Expected, Found};
 use crate::program::Herdsman;
-use crate::sandbox::{vm_of, world_config};
+use crate::sandbox::vm_of;
+use crate::worlds::world_config;
 
 const FIRST_CLASS: &str = "first";
 const SECOND_CLASS: &str = "second";
 const SURGE_PERCENT: usize = 10;
-/// As long as a real node controller waits, so that it does not write to Nodes that are being deleted.
-const NODE_GRACE: Duration = Duration::from_secs(40);
 /// How many requests the benchmark itself has in flight: enough to keep the API server busy.
 const WRITERS: usize = 24;
 
@@ -54,7 +53,8 @@ impl<'a> Pool<'a> {
     pub async fn start(contender: &Contender<'a>, setting: Setting, layout: Layout) -> Result<Self> {
         let mut config = world_config()?;
         config.control_plane.audit = true;
-        (config.kubelets.unknown_after, config.kubelets.heartbeat) = (NODE_GRACE, layout.heartbeat);
+        // Looking for the Nodes of ended VMs would load the API server while the clock runs.
+        (config.kubelets.unknown_after, config.kubelets.heartbeat) = (Duration::MAX, layout.heartbeat);
         (config.ec2.limits, config.ec2.latency) = (layout.account.limits(), layout.account.latency());
         let (world, pools) = (World::start(config).await?, layout.pools.min(setting.machines));
         let strategy = json!({"spec": {"strategy": {"rollingUpdate": {"maxSurge": format!("{SURGE_PERCENT}%")}}}});

@@ -51,7 +51,6 @@ pub(super) fn create(project: &mut Project, call: &Call) -> Result<Value> {
     new.network.into_iter().try_for_each(|network| networks::join(project, &mut balancer, network, None))?;
     new.services.iter().flatten().try_for_each(|service| service.add_to(&mut balancer))?;
     new.targets.iter().flatten().try_for_each(|target| target.add_to(project, &mut balancer))?;
-    require(project.balancers.len() < project.config.balancer_limit, ApiError::limit("load_balancer_limit"))?;
     balancer.ipv4 = project.new_address();
     let action = project.create(call, balancer.clone(), |_| ());
     Ok(json!({"load_balancer": balancer.render(project), "action": action}))

@@ -133,7 +133,7 @@ impl Project {
                 let id = (balancer.id, service.listen_port);
                 let new = || Running { service: service.clone(), watches: BTreeMap::new(), listener: None, turns: 0 };
                 let mut running = before.remove(&id).unwrap_or_else(new);
-                running.follow(service, &members, self.config.new_check_forgets_health);
+                running.follow(service, &members);
                 running.listener = (running.listener.take().filter(|_| balancer.public_interface))
                     .or_else(|| forward::listen(shared, &self.name, balancer, service.listen_port));
                 for (member, watch) in &mut running.watches {
@@ -185,12 +185,12 @@ impl Project {
 }
 
 impl Running {
-    fn follow(&mut self, service: &Service, members: &[Member], forget_health: bool) {
+    fn follow(&mut self, service: &Service, members: &[Member]) {
         self.watches.retain(|member, _| members.contains(member));
         members.iter().for_each(|member| _ = self.watches.entry(*member).or_default());
         if self.service.health_check != service.health_check {
             for watch in self.watches.values_mut() {
-                let health = if forget_health { Health::Unknown } else { watch.health };
+                let health = watch.health;
                 *watch = Watch { health, probes: watch.probes, connected: watch.connected.clone(), ..Watch::default() };
             }
         }
