@@ -113,7 +113,7 @@ async fn split_brain_shows_what_the_old_controller_refused() {
     let phrases = [
         "Another controller has taken over",
         "another controller owns it",
-        "Old controller: 0 RunInstances, 0 TerminateInstances, 0 CreateTags",
+        "Old controller: 0 RunInstances, 0 TerminateInstances, 0 other changes",
     ];
     Run::succeeds(&["--scenario", "split-brain", "--exit"], &phrases).await;
 }
